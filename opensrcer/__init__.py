@@ -1,0 +1,1 @@
+"""An issue and a dollar limit in; a proven draft pull request out."""

@@ -1,0 +1,144 @@
+"""A private copy of a repository at one commit. Its git directory lies outside its tree."""
+
+import os
+import shutil
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from opensrcer import git
+from opensrcer.errors import Refusal, UsageError
+
+# Files are the bytes of their blobs, whatever the repository's attributes ask for.
+_ATTRIBUTES = "* -text -filter -ident -working-tree-encoding !diff !merge !eol\n"
+_LITTER = "__pycache__/ *.py[co] .*_cache/ .hypothesis/ *.egg-info/ .coverage .tox/ .venv/ node_modules/ .DS_Store"
+_DIFF = ("--binary", "--full-index", "--find-renames", "--no-ext-diff", "--no-textconv")
+
+
+class Origin(NamedTuple):
+    """A git directory that holds `commit`. It is only ever read."""
+
+    git_dir: Path
+    commit: str
+    branch: str
+
+
+def local_origin(path: Path, ref: str = "HEAD") -> Origin:
+    if not path.is_dir():
+        raise UsageError(f"{path} is not a folder. Give the path of a git checkout.")
+    query = ("--path-format=absolute", "--git-common-dir", f"{ref}^{{commit}}", "--abbrev-ref", ref)
+    try:
+        git_dir, commit, branch = os.fsdecode(git.run("rev-parse", *query, cwd=path)).splitlines()
+    except git.GitError as error:
+        if "not a git repository" in str(error):
+            raise UsageError(f"{path} is not a git repository. Run `git init` there, and commit.") from error
+        if "unknown revision" in str(error):
+            lack = "no commits. Commit something first." if ref == "HEAD" else f"no branch named {ref}."
+            raise Refusal(f"{path} has {lack}") from error
+        raise
+    return Origin(Path(git_dir), commit, branch)
+
+
+class Checkout(git.Repo):
+    """`folder/tree` at the origin's commit. Whatever was in `folder` is replaced."""
+
+    git_dir: Path
+
+    def __init__(self, folder: Path, origin: Origin) -> None:
+        super().__init__(folder / "tree", folder / "git")
+        self.folder = folder
+        self.origin = origin
+        self.base = origin.commit
+        self._sharing = threading.Lock()
+        remove(folder)
+        self.tree.mkdir(parents=True)
+        _make_git_dir(self.git_dir, self.base)
+        (self.git_dir / "objects/info/alternates").write_bytes(os.fsencode(origin.git_dir / "objects"))
+        if (origin.git_dir / "shallow").exists():
+            shutil.copy(origin.git_dir / "shallow", self.git_dir)
+        self.git("read-tree", "--reset", "-u", self.base, config={"checkout.workers": "0"})
+
+    def stage(self) -> bool:
+        """Bring the index up to date with the tree, and say whether anything had changed.
+
+        `git add` would run `git status` inside a nested repository, with that one's own configuration.
+        """
+        listed = self.git("ls-files", "-z", "--modified", "--others", "--exclude-standard").split(b"\0")
+        paths = [path for path in listed if path and not path.endswith(b"/")]
+        # A file that has become a folder, or lies beyond a new link, leaves the index before the rest enter it.
+        gone = [path for path in paths if not self._is_file(os.fsdecode(path))]
+        if gone:
+            self.git("update-index", "--force-remove", "-z", "--stdin", stdin=b"\0".join(gone) + b"\0")
+        if present := sorted(set(paths) - set(gone)):
+            self.git("update-index", "--add", "--replace", "-z", "--stdin", stdin=b"\0".join(present) + b"\0")
+        return bool(paths)
+
+    def _is_file(self, name: str) -> bool:
+        path = self.tree / name
+        direct = os.path.realpath(path.parent) == str((self.tree.resolve() / name).parent)
+        return direct and (path.is_symlink() or path.is_file())
+
+    def diff(self) -> bytes:
+        """The staged change from the base, as `git apply` takes it."""
+        return self.git("diff-index", "--cached", *_DIFF, self.base)
+
+    def between(self, old: str, new: str) -> bytes:
+        return self.git("diff-tree", "-r", *_DIFF, old, new)
+
+    def tree_of(self, patch: bytes) -> str:
+        """The id of the tree that is the base with an exact patch. The working tree is not touched."""
+        with self._spare_index() as env:
+            self.git("read-tree", self.base, env=env)
+            if patch:
+                self.git("apply", "--cached", "--whitespace=nowarn", stdin=patch, env=env)
+            return self.git("write-tree", env=env).decode().strip()
+
+    def restore(self, patch: bytes) -> None:
+        """Make the working tree the base with `patch`. Ignored files stay."""
+        self.stage()
+        self.git("read-tree", "--reset", "-u", self.tree_of(patch))
+
+    def export(self, tree: str, folder: Path) -> None:
+        """Write a commit or a tree into an empty folder."""
+        folder.mkdir(parents=True, exist_ok=True)
+        with self._spare_index() as env:
+            self.git("read-tree", "--reset", "-u", tree, env=env | {"GIT_WORK_TREE": str(folder)})
+
+    def shared_git_dir(self) -> Path:
+        """A git directory that commands may read. It holds the base commit alone: no stash, branch or remote."""
+        shared = self.folder / "shared"
+        with self._sharing:
+            if not (shared / "index").exists():
+                _make_git_dir(shared, self.base)
+                (shared / "shallow").write_text(self.base + "\n")
+                objects = self.git("rev-list", "--objects", "--no-object-names", "--no-walk", self.base)
+                self.git("pack-objects", "--quiet", "--window=0", shared / "objects/pack/pack", stdin=objects)
+                self.git("read-tree", self.base, env={"GIT_DIR": str(shared)})
+        return shared
+
+    @contextmanager
+    def _spare_index(self) -> Iterator[dict[str, str]]:
+        with tempfile.TemporaryDirectory(dir=self.git_dir) as folder:
+            yield {"GIT_INDEX_FILE": f"{folder}/index"}
+
+
+def _make_git_dir(folder: Path, head: str) -> None:
+    for name in ("objects/info", "objects/pack", "refs", "info"):
+        (folder / name).mkdir(parents=True, exist_ok=True)
+    (folder / "HEAD").write_text(head + "\n")
+    (folder / "info/attributes").write_text(_ATTRIBUTES)
+    (folder / "info/exclude").write_text(_LITTER.replace(" ", "\n"))
+
+
+def remove(folder: Path) -> None:
+    """Delete a folder that commands have written, read-only parts too. No link is followed."""
+    shutil.rmtree(folder, ignore_errors=True)
+    if folder.exists():
+        for parent, children, _ in os.walk(folder):
+            for child in (Path(parent, name) for name in children):
+                if not child.is_symlink():
+                    child.chmod(0o700)
+        shutil.rmtree(folder, ignore_errors=True)

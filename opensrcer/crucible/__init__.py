@@ -1,0 +1,1 @@
+"""Finds, runs and compares a repository's tests."""

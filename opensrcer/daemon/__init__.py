@@ -1,0 +1,1 @@
+"""The HTTP daemon, which alone starts work."""

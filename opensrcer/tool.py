@@ -1,0 +1,63 @@
+"""A tool is a typed function with a docstring. The agent and the MCP server both offer it from this one definition."""
+
+import inspect
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, Literal, get_type_hints
+
+import msgspec
+
+Effect = Literal["read", "write", "command", "github", "fetch", "outside"]
+"""What a call can do, which is all that an approval policy asks."""
+
+
+class ToolError(Exception):
+    """A plain sentence for the model, saying what was wrong and what to try."""
+
+
+class Span(msgspec.Struct, array_like=True, frozen=True):
+    """Lines `first` to `last` of a file, counted from 1."""
+
+    path: str
+    first: int
+    last: int
+
+
+class Output(msgspec.Struct):
+    text: str
+    shown: list[Span] = []
+    """The lines whose text the model was given. Only these can be cited."""
+
+
+class Tool:
+    """Describe an argument with `Annotated[str, msgspec.Meta(description=...)]`."""
+
+    def __init__(self, function: Callable[..., str | Output], effect: Effect = "read") -> None:
+        self.function = function
+        self.effect: Effect = effect
+        self.name: str = function.__name__
+        self.description = " ".join((function.__doc__ or "").split())
+
+    @cached_property
+    def _arguments(self) -> type[msgspec.Struct]:
+        hints = get_type_hints(self.function, include_extras=True)
+        fields = [
+            (name, hints[name]) if parameter.default is parameter.empty else (name, hints[name], parameter.default)
+            for name, parameter in inspect.signature(self.function).parameters.items()
+        ]
+        return msgspec.defstruct(self.name, fields, kw_only=True, forbid_unknown_fields=True)
+
+    @cached_property
+    def schema(self) -> dict[str, Any]:
+        schema: dict[str, Any] = msgspec.json.schema(self._arguments)["$defs"][self.name]
+        del schema["title"]
+        return schema
+
+    def __call__(self, arguments: object) -> Output:
+        try:
+            checked = msgspec.convert(arguments, self._arguments, strict=False)
+        except msgspec.ValidationError as error:
+            takes = ", ".join(self._arguments.__struct_fields__) or "no arguments"
+            raise ToolError(f"The arguments don't fit: {error}. {self.name} takes {takes}.") from error
+        result = self.function(**msgspec.structs.asdict(checked))
+        return Output(result) if isinstance(result, str) else result
