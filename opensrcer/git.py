@@ -51,7 +51,9 @@ def run(
             start_new_session=True,
         )
     except FileNotFoundError as error:
-        missing = "git is not installed. Install it, and try again." if error.filename == "git" else f"{cwd} is missing."
+        missing = (
+            "git is not installed. Install it, and try again." if error.filename == "git" else f"{cwd} is missing."
+        )
         raise GitError(missing) from error
     except subprocess.TimeoutExpired as error:
         raise GitError(f"git {args[0]} took more than {timeout:g} s.", -1) from error
