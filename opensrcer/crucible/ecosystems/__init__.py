@@ -1,0 +1,1 @@
+"""One file an ecosystem. A module here that defines `ECOSYSTEM` is found by `crucible.detect`."""
