@@ -1,0 +1,63 @@
+"""Parsing. The language pack names a file's language; grammars come from their makers' wheels, which work offline."""
+
+import time
+from functools import cache
+from importlib import import_module
+
+from tree_sitter import Language, Node, Parser, Tree
+
+_PATIENCE_S = 3
+_CHUNK = 16_384
+
+GRAMMARS = {
+    "python": ("tree_sitter_python", "language"),
+    "javascript": ("tree_sitter_javascript", "language"),
+    "typescript": ("tree_sitter_typescript", "language_typescript"),
+    "tsx": ("tree_sitter_typescript", "language_tsx"),
+    "rust": ("tree_sitter_rust", "language"),
+    "go": ("tree_sitter_go", "language"),
+    "java": ("tree_sitter_java", "language"),
+    "c": ("tree_sitter_c", "language"),
+    "cpp": ("tree_sitter_cpp", "language"),
+}
+
+
+def language_of(path: str) -> str | None:
+    from tree_sitter_language_pack import detect_language_from_extension
+
+    _, dot, extension = path.rpartition(".")
+    return detect_language_from_extension(extension) if dot and extension.isascii() else None
+
+
+@cache
+def grammar(language: str) -> Language:
+    module, function = GRAMMARS[language]
+    return Language(getattr(import_module(module), function)())
+
+
+def parse(language: str, source: bytes) -> Tree | None:
+    """None if it takes too long: the parser is then told that the file has ended."""
+    deadline = time.thread_time() + _PATIENCE_S
+
+    def read(offset: int, _point: object) -> bytes:
+        return source[offset : offset + _CHUNK] if time.thread_time() < deadline else b""
+
+    tree = Parser(grammar(language)).parse(read)
+    return tree if time.thread_time() < deadline else None
+
+
+def errors(path: str, source: bytes) -> int | None:
+    """How many syntax errors the file has, or None if we can't tell."""
+    language = language_of(path)
+    tree = parse(language, source) if language in GRAMMARS else None
+    return _count_errors(tree.root_node) if tree else None
+
+
+def _count_errors(root: Node) -> int:
+    count, pending = 0, [root] if root.has_error else []
+    while pending:
+        node = pending.pop()
+        broken = [child for child in node.children if child.has_error]
+        count += node.is_error or not broken
+        pending += broken
+    return count
