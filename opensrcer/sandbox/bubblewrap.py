@@ -1,0 +1,103 @@
+"""The Linux back end: new namespaces of every kind, around a root that holds only what is listed here."""
+
+import os
+import shutil
+import subprocess
+from contextlib import suppress
+from glob import glob
+from pathlib import Path
+
+from opensrcer.home import Home
+from opensrcer.sandbox.backend import Backend, Job
+from opensrcer.sandbox.process import Process
+from opensrcer.sandbox.protocol import Result
+from opensrcer.sandbox.toolchains import SYSTEM, Toolchains, within
+from opensrcer.settings import Settings
+
+# With bash as process 1, bwrap returns only when the kernel has ended everything else in the namespace.
+_ISOLATION = "--unshare-all --unshare-user --cap-drop ALL --die-with-parent --new-session --as-pid-1 --hostname sandbox"
+_FRESH = "--proc /proc --dev /dev --tmpfs /tmp --dir /tmp/home --symlink ../tmp /var/tmp"
+_ETC = (
+    "alternatives ld.so.cache ssl/certs ssl/cert.pem ssl/openssl.cnf pki/tls/certs pki/tls/cert.pem pki/ca-trust"
+    " ca-certificates/extracted crypto-policies localtime os-release debian_version mime.types protocols services"
+    " fonts java java-* maven/m2.conf maven/logging"
+).split()
+
+
+class Bubblewrap(Backend):
+    name = "bubblewrap"
+
+    def __init__(self, settings: Settings, home: Home, label: str) -> None:
+        super().__init__(settings, home, label)
+        self.tools = Toolchains(self.environ, home.root)
+        self._bash = shutil.which("bash", path=os.pathsep.join(self.tools.path)) or "bash"
+        self._base = [shutil.which("bwrap") or "bwrap", *_ISOLATION.split(), *_FRESH.split(), *self._etc()]
+        self._blanks = {file: self._blank(file) for file in self.tools.secrets()}
+
+    def prepare(self, job: Job) -> None:
+        job.env |= self.tools.env | {"PATH": os.pathsep.join(self.tools.path)}
+
+    def launch(self, job: Job, start: str) -> Result:
+        argv = [*self._base, *self._view(job.readable)]
+        for mount in job.mounts:
+            argv += ["--bind" if mount.writable else "--ro-bind", str(mount.source.absolute()), self.place(mount)]
+        argv += ["--remount-ro", "/", self._bash, start]
+        return _Namespace(argv, self.settings, {}).follow(job.command)
+
+    def _view(self, readable: list[Path]) -> list[str]:
+        """Arguments that show the toolchains and `readable`. A folder comes before whatever lies in it."""
+        view: dict[Path, list[str]] = {}
+        opened = [place for path in readable for place in (path.resolve(), path.absolute())]
+        for path in sorted(filter(os.path.exists, {*SYSTEM, *self.tools.roots, *opened}), key=str):
+            if path in SYSTEM and path.is_symlink():
+                view[path] = ["--symlink", os.readlink(path)]
+            elif not within(path, view):
+                view[path] = ["--ro-bind", str(path)]
+        for folder in (*self.tools.private, Path("/usr/local/etc")):
+            if within(folder, view) and folder.is_dir() and folder not in opened:
+                view[folder.resolve()] = ["--tmpfs"]
+                view |= {
+                    path: ["--ro-bind", str(path)] for path in (*self.tools.roots, *opened) if folder in path.parents
+                }
+        view |= {link: ["--symlink", str(real)] for link, real in self.tools.links.items() if not within(link, opened)}
+        view |= {file: ["--ro-bind", str(blank)] for file, blank in self._blanks.items() if file not in opened}
+        return [word for path in sorted(view, key=str) for word in (*view[path], str(path))]
+
+    def _etc(self) -> list[str]:
+        """An /etc with what programs need to run. The machine's own holds secrets, which root can read."""
+        etc = self.scratch / "etc"
+        (etc / "maven").mkdir(parents=True)
+        (etc / "passwd").write_text(f"sandbox:x:{os.getuid()}:{os.getgid()}::/tmp/home:/bin/bash\n")
+        (etc / "group").write_text(f"sandbox:x:{os.getgid()}:\n")
+        (etc / "hosts").write_text("127.0.0.1 localhost sandbox\n::1 localhost\n")
+        argv = ["--ro-bind", str(etc), "/etc"]
+        for path in (Path(found) for name in _ETC for found in glob(f"/etc/{name}")):
+            copy = self.scratch / path.relative_to("/")
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            if path.is_dir():
+                copy.mkdir()
+                argv += ["--ro-bind", str(path), str(path)]
+            elif os.access(path, os.R_OK):
+                shutil.copyfile(path, copy)
+        return argv
+
+    def _blank(self, file: Path) -> Path:
+        blank = self.scratch / f"blank{file.suffix}"
+        blank.write_text("<settings/>" if file.suffix == ".xml" else "")
+        return blank
+
+
+class _Namespace(Process):
+    def end(self) -> None:
+        if self.child.poll() is None:
+            self.kill_members()
+            with suppress(subprocess.TimeoutExpired):
+                self.child.wait(5 if self.members else 0)
+            super().end()
+
+    def stored(self) -> int:
+        for member in self.members:
+            with suppress(OSError):
+                disks = [os.statvfs(f"/proc/{member.pid}/root/{folder}") for folder in ("tmp", "dev")]
+                return sum((disk.f_blocks - disk.f_bfree) * disk.f_frsize for disk in disks)
+        return 0

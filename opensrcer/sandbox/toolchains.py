@@ -1,0 +1,115 @@
+"""The part of this machine that commands may read: the system's programs, and the user's toolchains."""
+
+import os
+import re
+import sys
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from glob import glob
+from pathlib import Path
+
+SYSTEM = [
+    Path(name)
+    for name in ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store", "/gnu/store", "/opt/homebrew")
+]
+_USUAL_PATH = ["/usr/local/bin", "/usr/bin", "/bin"]
+
+# The variable that moves a version manager, its usual place in home, and the parts of it that commands need.
+_MANAGERS = [
+    ("PYENV_ROOT", ".pyenv", ["."]),
+    ("RUSTUP_HOME", ".rustup", ["."]),
+    ("CARGO_HOME", ".cargo", ["bin"]),
+    ("UV_PYTHON_INSTALL_DIR", ".local/share/uv/python", ["."]),
+    ("NVM_DIR", ".nvm", ["versions"]),
+    ("NODENV_ROOT", ".nodenv", ["."]),
+    ("GOENV_ROOT", ".goenv", ["."]),
+    ("VOLTA_HOME", ".volta", ["bin", "tools"]),
+    ("SDKMAN_DIR", ".sdkman", ["candidates"]),
+    ("ASDF_DATA_DIR", ".asdf", ["installs"]),
+    ("MISE_DATA_DIR", ".local/share/mise", ["installs"]),
+]
+_PREFIXES = ("JAVA_HOME", "MAVEN_HOME", "GRADLE_HOME", "GOROOT")
+_CHOICES = ("PYENV_VERSION", "RUSTUP_TOOLCHAIN")
+_PROGRAM = re.compile(
+    r"(python|pypy|pip)[\d.]*|uvx?|poetry|pdm|hatch|tox|node|np[mx]|pnpm|yarn|corepack|bun|deno|cargo|rustc|go|gofmt"
+    r"|javac?|mvn|gradle|cmake|ctest|ninja|meson|make|(gcc|g\+\+|clang|clang\+\+)(-\d+)?|nvcc|git|bash"
+)
+# Where a toolchain's own folder may hold the user's settings, and so their credentials.
+_SETTINGS = (
+    "pip.conf .condarc condarc .npmrc etc/npmrc lib/node_modules/npm/npmrc conf/settings*.xml gradle.properties"
+    " init.d/* credentials credentials.toml .netrc .git/config"
+).split()
+_VERSIONS = (
+    "",
+    "versions/*/",
+    "versions/*/envs/*/",
+    "envs/*/",
+    "node/*/",
+    "nodejs/*/",
+    "python/*/",
+    "maven/*/",
+    "gradle/*/",
+)
+
+
+def within(path: Path, folders: Iterable[Path]) -> bool:
+    return any(f"{path}/".startswith(f"{folder}/") for folder in folders)
+
+
+class Toolchains:
+    def __init__(self, environ: Mapping[str, str], state: Path) -> None:
+        self.home = Path(environ.get("HOME") or Path.home())
+        self.private = [self.home, state, *([Path(sys.prefix)] if sys.prefix != sys.base_prefix else [])]
+        """Folders that stay hidden, even inside one that is seen."""
+        self.roots: list[Path] = []
+        """What is seen beside `SYSTEM`."""
+        self.links: dict[Path, Path] = {}
+        """Programs on PATH whose folder is not seen, and the files that they stand for."""
+        self.env = {name: environ[name] for name in _CHOICES if name in environ}
+        for variable, usual, parts in _MANAGERS:
+            folder = Path(environ.get(variable) or self.home / usual)
+            if [part for part in parts if self._add(folder / part)] and parts == ["."]:
+                self.env[variable] = str(folder)
+        self.env |= {name: environ[name] for name in _PREFIXES if self._add(Path(environ.get(name, "")))}
+        entries = dict.fromkeys([*environ.get("PATH", "").split(os.pathsep), *_USUAL_PATH])
+        self.path = [str(folder) for entry in entries if (folder := self._search(Path(entry)))]
+
+    def secrets(self) -> list[Path]:
+        """The files among the toolchains that may hold a credential."""
+        places = [f"{root}/{version}" for root in self.roots for version in _VERSIONS]
+        prefixes = ["/usr/", "/usr/local/", "/opt/homebrew/", *(found for place in places for found in glob(place))]
+        files = {os.path.realpath(file) for prefix in prefixes for name in _SETTINGS for file in glob(prefix + name)}
+        return [file for file in map(Path, sorted(files)) if self.sees(file) and file.is_file()]
+
+    def sees(self, path: Path) -> bool:
+        return within(path, SYSTEM + self.roots)
+
+    def _add(self, root: Path) -> bool:
+        if not root.is_absolute() or not root.exists():
+            return False
+        real = root.resolve()
+        if any(folder.resolve().is_relative_to(real) for folder in (self.home, self.home / ".local")):
+            return False
+        self.roots += [place for place in dict.fromkeys([real, root]) if not self.sees(place)]
+        return True
+
+    def _search(self, folder: Path) -> Path | None:
+        """What stands for a folder of the user's PATH. Of one that is no toolchain's, only known programs are seen."""
+        if not folder.is_absolute() or (folder.parent / "pyvenv.cfg").exists() or not folder.is_dir():
+            return None
+        if not self.sees(folder):
+            with suppress(PermissionError):
+                for name in filter(_PROGRAM.fullmatch, os.listdir(folder)):
+                    self._add_program(folder / name)
+        return folder if self.sees(folder) or any(link.parent == folder for link in self.links) else None
+
+    def _add_program(self, program: Path) -> None:
+        real = program.resolve()
+        if not real.is_file() or within(real, self.private[1:]):
+            return
+        prefix = real.parent.parent
+        installed = real.parent.name == "bin" and any((prefix / part).is_dir() for part in ("lib", "libexec", "pkg"))
+        if not (installed and self._add(prefix)):
+            self._add(real)
+        if not self.sees(program):
+            self.links[program] = real
