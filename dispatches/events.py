@@ -55,9 +55,9 @@ class State(Struct, kw_only=True):
     title: str = ""
     subject: str = ""
     owner: str = ""
+    lane: str = ""
     batch: Batch | None = None
     created: datetime | None = None
-    queued: datetime | None = None
     updated: datetime | None = None
     status: Status = "queued"
     outcome: Outcome | None = None
@@ -86,7 +86,7 @@ class State(Struct, kw_only=True):
     keeper: int | None = None
     started: datetime | None = None
     clock: float | None = None
-    stopping: tuple[Outcome, str] | None = None
+    ending: "Ending | None" = None
 
     @property
     def charged_usd(self) -> float:
@@ -104,8 +104,11 @@ class Created(Event, tag="created", kw_only=True):
     subject: str = ""
     """What the work is on. No two open dispatches of one owner share a subject."""
     owner: str = ""
+    lane: str = ""
+    """Dispatches of one lane depend on the same service, so an outage pauses them together."""
     batch: Batch | None = None
     urgent: bool = False
+    free: bool = False
     request: dict[str, Any] = {}
 
     shown = ("kind", "budget_usd", "title")
@@ -118,6 +121,8 @@ class Queued(Event, tag="queued", kw_only=True):
     task: str = "work"
     budget_usd: float | None = None
     timeout_s: float | None = None
+    batch: Batch | None = None
+    """New terms within its batch."""
     urgent: bool = False
     """Someone is waiting, so the run goes before queued work."""
     free: bool = False
@@ -175,9 +180,12 @@ class Settled(Event, tag="settled"):
     shown = ("call", "usd", "total_usd", "estimate")
 
 
-class Stopping(Event, tag="stopping"):
-    outcome: Outcome
+class Ending(Event, tag="ending"):
+    """How the run is to close, once its processes are gone. With the status `queued`, it reports an outage."""
+
+    outcome: Outcome | None
     reason: str
+    status: Status = "ended"
 
     shown = ("outcome", "reason")
     durable = True

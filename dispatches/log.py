@@ -28,7 +28,8 @@ def new_id() -> str:
     return f"{now():%Y%m%d-%H%M%S-%f}"[:-3] + os.urandom(3).hex()
 
 
-def append(path: Path, event: Event, secrets: Iterable[str] = ()) -> None:
+def append(path: Path, event: Event, secrets: Iterable[str] = (), *, unless_past: int | None = None) -> bool:
+    """Add one whole line, unless the file has grown past a given size. Says whether it did."""
     line = lines.encode(event)
     for secret in secrets:
         if secret.encode() in line:
@@ -37,12 +38,15 @@ def append(path: Path, event: Event, secrets: Iterable[str] = ()) -> None:
         # The log's own lock belongs to its run, so appends take the folder's.
         with _locked(path.parent):
             size = os.fstat(file.fileno()).st_size
+            if unless_past is not None and size > unless_past:
+                return False
             if size and os.pread(file.fileno(), 1, size - 1) != b"\n":
                 line = lines.TORN + line
             file.write(line)
             file.flush()
         if event.durable:
             os.fsync(file.fileno())
+    return True
 
 
 def _masked(line: bytes, secret: str) -> bytes:

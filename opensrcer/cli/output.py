@@ -1,9 +1,11 @@
-"""Writing to the terminal. Outside text stays text: no control character gets through."""
+"""The terminal, in and out. Outside text stays text: no control character gets through."""
 
 import os
 import re
 import sys
 from typing import TextIO
+
+from opensrcer.errors import UsageError
 
 _CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 _STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
@@ -28,3 +30,15 @@ def emit(value: object) -> None:
     import msgspec
 
     print(json.dumps(msgspec.to_builtins(value)), flush=True)
+
+
+def read_text(name: str) -> str:
+    """A file that the user wrote, or standard input for `-`."""
+    with open(0 if name == "-" else name, encoding="utf-8-sig") as file:
+        try:
+            text = file.read()
+        except UnicodeDecodeError as error:
+            raise UsageError(f"{name} is not UTF-8 text. Save it as UTF-8.") from error
+    if "\0" in text:
+        raise UsageError(f"{name} is not UTF-8 text. Save it as UTF-8.")
+    return text

@@ -1,4 +1,4 @@
-"""What callers send to the daemon."""
+"""What callers send to the daemon, and what a batch gives back."""
 
 from typing import Any
 
@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from opensrcer.events.work import Kind
 from opensrcer.settings import Dollars, Effort
+from opensrcer.views import Summary
 
 
 class Supply(Struct, kw_only=True, forbid_unknown_fields=True):
@@ -59,6 +60,8 @@ class Decision(Supply, kw_only=True):
     """The answer to the tool call that a dispatch waits on."""
 
     allowed: bool
+    id: str = ""
+    """The call that the person saw. If another is waiting by now, nothing is answered."""
 
 
 class Say(Resume, kw_only=True):
@@ -66,3 +69,14 @@ class Say(Resume, kw_only=True):
 
     text: str
     effort: Effort | None = None
+
+
+class Submitted(Struct):
+    """What a batch runs, or would."""
+
+    batch: str | None
+    issues: list[str]
+    skipped: list[str]
+    """Issues that are under way already."""
+    most_usd: float
+    dispatches: list[Summary]

@@ -1,0 +1,86 @@
+"""Talking to the daemon, which the first command that needs it starts."""
+
+import fcntl
+import json
+import os
+import socket
+import sys
+import time
+from typing import Any
+
+from opensrcer import environment
+from opensrcer.errors import Refusal, UsageError
+from opensrcer.home import Home
+
+_START_S = 60
+
+
+def running(home: Home) -> dict[str, Any] | None:
+    """The live daemon's `pid`, `url` and `secret`. A dead one's port may be a stranger's by now, and is never used."""
+    try:
+        with open(home.daemon, "rb") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return dict(json.load(file))
+    except FileNotFoundError:
+        pass
+    return None
+
+
+def start(home: Home) -> dict[str, Any]:
+    if daemon := running(home):
+        return daemon
+    import subprocess
+
+    process = subprocess.Popen(
+        [sys.executable, "-P", "-m", "opensrcer.daemon.main"],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        env=shell_env() | {"OPENSRCER_HOME": str(home.root)},
+        cwd="/",
+        start_new_session=True,
+    )
+    assert process.stdout
+    complaint = process.stdout.read().decode(errors="replace").strip()
+    deadline = time.monotonic() + _START_S
+    while not (daemon := running(home)):
+        if "running already" not in complaint or time.monotonic() > deadline:
+            raise Refusal(complaint or "The daemon did not start. `opensrcer daemon run` shows why.")
+        time.sleep(0.02)  # Another command is starting it.
+    return daemon
+
+
+def shell_env() -> dict[str, str]:
+    return environment.passed(os.environ) | {k: v for k, v in os.environ.items() if k.startswith("OPENSRCER_")}
+
+
+def supply(home: Home, *, github: bool) -> dict[str, Any]:
+    """The caller's keys and environment. The GitHub token is left out unless the work may need it."""
+    keys = environment.keys(os.environ)
+    if not github:
+        keys.pop(environment.GITHUB_KEY, None)
+    elif environment.GITHUB_KEY not in keys:
+        from opensrcer import layers
+
+        keys = environment.keys(os.environ, layers.load(home, os.environ).github_url)
+    return {"keys": keys, "env": shell_env()}
+
+
+def post(home: Home, path: str, body: dict[str, Any] | None = None) -> Any:
+    """`http.client` takes longer to import than a dispatch takes to start, and this is all that we need of it."""
+    daemon, data = start(home), json.dumps(body or {}).encode()
+    place = daemon["url"].removeprefix("http://")
+    head = f"POST {path} HTTP/1.0\r\nHost: {place}\r\nAuthorization: Bearer {daemon['secret']}\r\n"
+    head += f"Content-Type: application/json\r\nContent-Length: {len(data)}\r\n\r\n"
+    try:
+        with socket.create_connection((place.rpartition(":")[0].strip("[]").encode(), daemon["port"]), 120) as link:
+            link.sendall(head.encode() + data)
+            reply = link.makefile("rb").read()
+        status, answer = int(reply[9:12]), json.loads(reply.partition(b"\r\n\r\n")[2])
+    except (OSError, ValueError) as error:
+        raise Refusal("The daemon did not answer. See `opensrcer ls` for what it did, then try again.") from error
+    if status >= 400:
+        raise (UsageError if status == 400 else Refusal)(answer["error"])
+    return answer

@@ -1,0 +1,82 @@
+"""`demo`, `fix` and `ask`. Little is imported until the daemon has the order."""
+
+import os
+import sys
+from argparse import Namespace
+from typing import Any
+
+from opensrcer.cli import client
+from opensrcer.cli.output import read_text, say
+from opensrcer.cli.parser import SETTING_FLAGS
+from opensrcer.errors import UsageError
+from opensrcer.home import Home
+
+
+def demo(args: Namespace) -> int:
+    home = Home()
+    started = client.post(home, "/api/dispatches", {"demo": True, "env": client.shell_env()})
+    if not args.no_browser:
+        from opensrcer.cli.daemon import link
+
+        say(f"Watch it at {link(home, started['id'], browse=True)}", file=sys.stderr)
+    return attend(home, started, args)
+
+
+def fix(args: Namespace) -> int:
+    home = Home()
+    order = {"base": args.base, "publish": args.publish, "local": args.local, "options": flags(args)}
+    if args.repo:
+        if args.issues or args.source or args.batch_budget or args.until or args.dry_run:
+            raise UsageError("--repo makes one fix from --text or --file. It takes no issue, and no option of a batch.")
+        if (args.text is None) == (args.file is None):
+            raise UsageError("Say what to fix, with either --text or --file.")
+        order |= {"repo": place(args.repo), "text": args.text if args.file is None else read_text(args.file)}
+    elif args.text or args.file or not (args.issues or args.source):
+        raise UsageError("Give an issue, such as owner/repo#12; or --repo PATH with --text TEXT.")
+    elif _is_batch(args):
+        from opensrcer.cli import batch
+
+        return batch.run(home, args, order)
+    else:
+        order["issue"] = args.issues[0]
+    return _submit(home, order, args)
+
+
+def _is_batch(args: Namespace) -> bool:
+    whole_repo = args.label or "--limit" in " ".join(sys.argv)
+    return bool(len(args.issues) != 1 or whole_repo or args.source or args.batch_budget or args.until or args.dry_run)
+
+
+def ask(args: Namespace) -> int:
+    if not args.question.strip():
+        raise UsageError("The question is empty.")
+    return _submit(
+        Home(), {"kind": "ask", "repo": place(args.repo), "text": args.question, "options": flags(args)}, args
+    )
+
+
+def _submit(home: Home, order: dict[str, Any], args: Namespace) -> int:
+    github = order.get("publish") or not order.get("repo", "").startswith("/")
+    return attend(home, client.post(home, "/api/dispatches", order | client.supply(home, github=github)), args)
+
+
+def attend(home: Home, started: dict[str, Any], args: Namespace) -> int:
+    """Follow the dispatch to its end, unless detached. Ctrl-C stops it, even while the rest is being imported."""
+    try:
+        from opensrcer.cli.follow import follow
+
+        return follow(home, started["id"], args, since=started["updated"] if started["runs"] > 1 else None)
+    except KeyboardInterrupt:
+        from opensrcer.cli.follow import stop
+
+        return stop(home, started["id"], args)
+
+
+def flags(args: Namespace) -> dict[str, str]:
+    return {name: value for name in SETTING_FLAGS if (value := getattr(args, name, None)) is not None}
+
+
+def place(repo: str) -> str:
+    """A path made absolute, or an address as it is."""
+    is_path = os.path.isdir(repo) or repo.startswith((".", "/", "~")) or "/" not in repo
+    return os.path.abspath(os.path.expanduser(repo)) if is_path else repo

@@ -1,0 +1,43 @@
+"""Where a dispatch's base commit comes from: a local checkout, the clone cache, or the demo."""
+
+from pathlib import Path
+
+from opensrcer.checkout import Origin, local_origin
+from opensrcer.errors import Refusal
+from opensrcer.events.work import Base, Request
+from opensrcer.forge import address, clones
+from opensrcer.home import Home
+from opensrcer.settings import Settings
+from opensrcer.workflow import demo
+
+
+def newest(home: Home, settings: Settings, request: Request, url: str, branch: str, token: str) -> Origin:
+    """The tip of `branch`, or else of the default branch."""
+    if request.demo:
+        return demo.origin(home)
+    if request.is_path:
+        return local_origin(Path(request.repo), branch or "HEAD")
+    token = _token(request, token)
+    return clones.fetch(home.clones, url, token=token, branch=branch, refresh=True, max_mb=settings.max_repo_mb)
+
+
+def recorded(home: Home, settings: Settings, request: Request, base: Base, token: str) -> Origin:
+    """The commit that the log names, wherever its branch has moved since."""
+    if request.demo:
+        origin = demo.origin(home)
+    elif base.repo.startswith("/"):
+        try:
+            origin = local_origin(Path(base.repo), base.commit)
+        except Refusal as error:
+            raise Refusal(
+                f"{base.repo} no longer has commit {base.commit[:12]}, which this work started from."
+            ) from error
+    else:
+        token, size = _token(request, token), settings.max_repo_mb
+        origin = clones.fetch(home.clones, base.repo, token=token, commit=base.commit, refresh=False, max_mb=size)
+    return Origin(origin.git_dir, base.commit, base.branch)
+
+
+def _token(request: Request, token: str) -> str:
+    """The token is for the configured GitHub alone."""
+    return token if request.is_path or address.repo(request.repo, request.options.github_url).slug else ""
