@@ -34,6 +34,7 @@ class Repository(Struct, frozen=True):
     private: bool
     archived: bool
     can_push: bool
+    takes_pulls: bool
 
 
 class Issue(Struct, frozen=True):
@@ -111,17 +112,17 @@ class Forge(Protocol):
     def merged_into(self) -> list[str]:
         """The base branches of the last `MERGES_COUNTED` merged pull requests."""
 
-    def issue(self, number: int) -> Issue: ...
+    def issue(self, number: int, *, comments: bool = True) -> Issue: ...
 
     def issues(self, labels: Sequence[str] = ()) -> list[Issue]:
-        """The open issues that have all these labels."""
+        """The open issues that nobody is assigned to, and that have all these labels."""
 
     def pull(self, number: int) -> Pull: ...
 
     def pulls(self) -> list[Pull]:
         """The open pull requests."""
 
-    def pulls_for(self, issue: int) -> list[str]:
+    def pulls_for(self, issue: Issue) -> list[str]:
         """The addresses of the open pull requests that refer to an issue."""
 
     def own_pull(self, branch: str) -> Pull | None:
@@ -134,7 +135,10 @@ class Forge(Protocol):
         """Open a draft pull request, or give the one that the branch already has."""
 
     def feedback(self, pull_number: int, since: datetime | None) -> list[Remark]:
-        """What the user and the maintainers have said after `since`, and the checks that now fail. Oldest first."""
+        """What the user and the maintainers have said, and the checks that now fail. Oldest first.
+
+        Times are whole seconds, and the second of `since` is included: tell a repeat by its `id` and `at`.
+        """
 
     def comment(self, pull_number: int, text: str, *, key: str, thread: int | None = None) -> str:
         """Say `text` once, however often this is called with one `key`, and give the comment's address."""
@@ -144,14 +148,16 @@ class Forge(Protocol):
         repository = self.repository(refresh=True)
         if repository.archived:
             return f"The repository is archived: {repository.url}"
+        if not repository.takes_pulls:
+            return f"The repository takes no pull requests from you: {repository.url}"
         if number is None:
             return None
-        issue = self.issue(number)
+        issue = self.issue(number, comments=False)
         if not issue.open or issue.locked:
             return f"The issue is {'locked' if issue.open else 'closed'}: {issue.url}"
         if issue.assignees and self.login() not in issue.assignees:
             return f"The issue is assigned to {', '.join(issue.assignees)}: {issue.url}"
-        rivals = self.pulls_for(number)
+        rivals = self.pulls_for(issue)
         if rivals and own_branch and (own := self.own_pull(own_branch)):
             rivals = [url for url in rivals if url != own.url]
         return f"The issue already has an open pull request: {rivals[0]}" if rivals else None
