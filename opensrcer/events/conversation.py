@@ -12,6 +12,8 @@ class Prompt(Event, tag="prompt"):
     """A user-role message, as the model was sent it."""
 
     text: str
+    nudge: bool = False
+    """The loop wrote it, to break a repetition."""
 
     shown = ("text",)
 
@@ -41,6 +43,14 @@ class Reply(Event, tag="reply"):
     """The reservation that paid for it."""
     native: Any = None
     """What the provider needs to be sent back, such as thinking signatures."""
+    model: str = ""
+    prefix: str = ""
+    """A digest of the model, the system prompt and the tools of the request."""
+    input_tokens: int = 0
+    """The whole request, cached or not, as the provider counted it."""
+    output_tokens: int = 0
+    cut: bool = False
+    """It reached the output limit, so its calls were dropped."""
 
     shown = ("calls", "text")
 
@@ -73,6 +83,50 @@ class Plan(Event, tag="plan"):
     text: str
 
     shown = ("text",)
+
+
+class Task(Struct):
+    text: str
+    done: bool = False
+
+
+class Todo(Event, tag="todo"):
+    """The model's whole to-do list."""
+
+    tasks: list[Task]
+
+    shown = ("tasks",)
+
+
+class Remembered(Event, tag="memory"):
+    """A note for later dispatches on the same repository and branch. One with no text removes the topic."""
+
+    repo: str
+    branch: str
+    topic: str
+    text: str
+
+    shown = ("topic", "text")
+
+    def facts(self) -> dict[str, Any]:
+        return {"memory": [self.repo, self.branch]}
+
+
+class Pruned(Event, tag="pruned"):
+    """Long tool output has left the history, but for that in the last `kept` messages."""
+
+    kept: int
+
+    shown = ("kept",)
+
+
+class Compacted(Event, tag="compacted"):
+    """A summary has replaced the history, but for the task and the last `kept` messages."""
+
+    summary: str
+    kept: int = 0
+
+    shown = ("kept", "summary")
 
 
 class ApprovalAsked(Event, tag="approval-asked"):

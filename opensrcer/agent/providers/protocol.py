@@ -1,0 +1,74 @@
+"""What every provider does: one streamed attempt at one reply. Money and retries are not its business."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+import msgspec
+
+from dispatches.events import Tokens
+from opensrcer.events.conversation import Prompt, Reply, ToolResult
+from opensrcer.settings import Effort
+
+Message = Prompt | Reply | ToolResult
+OnText = Callable[[Literal["text", "thinking"], str], None]
+FailureKind = Literal["busy", "unreachable", "broken", "adjusted", "overflow", "refused", "credit", "key", "invalid"]
+NO_TEXT = "(nothing)"
+"""Stands in for an empty message, which the APIs reject."""
+
+
+class ToolSpec(msgspec.Struct):
+    name: str
+    description: str
+    input_schema: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Request:
+    system: str
+    messages: Sequence[Message]
+    purpose: str
+    tools: Sequence[ToolSpec] = ()
+    effort: Effort | None = None
+    edited: int = 0
+    """How many of the first messages date from before the history was last pruned or compacted."""
+
+    def prefix(self, model: str) -> str:
+        return hashlib.sha256(msgspec.json.encode([model, self.system, self.tools])).hexdigest()[:12]
+
+
+@dataclass
+class Usage:
+    """What the provider has reported so far. It is filled in during the stream, so it outlasts a failure."""
+
+    tokens: Tokens | None = None
+    final: bool = False
+    """Whether `tokens` holds the whole bill. An attempt that was turned away is final at zero."""
+
+    def waive(self) -> None:
+        self.tokens, self.final = Tokens(), True
+
+
+class Failure(Exception):
+    """An attempt that gave no reply. `adjusted` means that the provider has given up an option that was rejected."""
+
+    def __init__(self, kind: FailureKind, detail: str, retry_after: float | None = None) -> None:
+        super().__init__(" ".join(detail.split())[:300].rstrip("."))
+        self.kind: FailureKind = kind
+        self.retry_after = retry_after
+
+
+class Provider(Protocol):
+    """Its class, which may be an `opensrcer.providers` entry point, takes a `Route`, a key and the idle timeout."""
+
+    def send(self, request: Request, max_tokens: int, usage: Usage, on_text: OnText) -> Reply:
+        """Make exactly one attempt, of at most `max_tokens`. Raise `Failure` unless the reply came whole."""
+
+
+def arguments(text: str) -> Any:
+    """A call's arguments. Text that isn't JSON is kept as it is, and the model is told that it doesn't fit."""
+    try:
+        return msgspec.json.decode(text or "{}")
+    except msgspec.DecodeError:
+        return text

@@ -1,0 +1,33 @@
+"""Every tool of a dispatch that may change code. The order is fixed, since it is part of the cached prefix."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from dispatches.journal import Journal
+from opensrcer.agent.tools.notes import note_tools
+from opensrcer.agent.tools.shell import Shell
+from opensrcer.checkout import Checkout
+from opensrcer.code.tools import reading_tools
+from opensrcer.crucible.crucible import Crucible
+from opensrcer.forge.protocol import Forge
+from opensrcer.patch.objects import Fetch
+from opensrcer.patch.tools import editing_tools
+from opensrcer.settings import Settings
+from opensrcer.tool import Tool
+
+
+@contextmanager
+def working_tools(
+    journal: Journal,
+    checkout: Checkout,
+    crucible: Crucible,
+    settings: Settings,
+    forge: Forge | None,
+    fetch: Fetch | None = None,
+) -> Iterator[list[Tool]]:
+    yield [
+        *reading_tools(checkout),
+        *editing_tools(checkout, fetch),
+        Shell(journal, crucible).tool(settings.approval),
+        *note_tools(journal),
+    ]
