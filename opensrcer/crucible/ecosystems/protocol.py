@@ -6,9 +6,10 @@ then on. What it leaves in the tree is copied into every other tree, older than 
 
 import posixpath
 import re
+import shlex
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -35,6 +36,10 @@ class Plan:
     """For the ecosystem's own use."""
     runs_code: bool = False
     """Whether set-up runs the repository's own code, so that the whole tree determines the environment."""
+
+    @property
+    def from_top(self) -> str:
+        return f"cd {shlex.quote(self.root)} && {self.command}" if self.root else self.command
 
 
 class Places(NamedTuple):
@@ -82,6 +87,8 @@ class Report:
     """By an id that is the same in every tree and run. A file or build that failed to load is one `unloaded` case."""
     complete: bool = False
     """Whether the runner reached its own end, which it has after a compile error too. A cut report is not complete."""
+    fault: str = ""
+    """Why the run says nothing about its tree, as when an installed copy was tested in its place."""
 
 
 class Admitted(NamedTuple):
@@ -128,6 +135,10 @@ class Ecosystem(ABC):
     @abstractmethod
     def report(self, plan: Plan, files: Files, places: Places, out: Path, result: Result) -> Report:
         """Read a run. `out` is `places.out` as we see it, and holds nothing but plain files and folders."""
+
+    def override(self, plan: Plan, files: Files, setup: str, command: str) -> Plan:
+        """The plan with the user's own commands. Either may be empty."""
+        return replace(plan, setup=setup or plan.setup, command=command or plan.command)
 
     def admit(self, path: str, old: str, new: str) -> Admitted:
         """A changed `config` file. The patch may bring dependencies, fixtures and the registration of tests."""

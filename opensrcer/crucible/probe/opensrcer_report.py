@@ -1,0 +1,74 @@
+"""Writes one line of JSON for each thing that a test does.
+
+This folder runs inside the repository's own Python, which may be as old as 3.7, and imports nothing of ours.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import sys
+from types import TracebackType
+
+_LACK = re.compile(r"^(partially initialized )?module .* has no attribute|does not have the attribute")
+_MACHINERY = re.compile(r"^<|[/\\](importlib|unittest|_pytest|mock|pytest_mock)[/\\]|[/\\](pkgutil|pathlib\w*)\b")
+
+
+class Reporter:
+    """Takes the order out of the environment, so that a runner started by a test reports nothing."""
+
+    def __init__(self) -> None:
+        folder = os.environ.pop("OPENSRCER_REPORT")
+        with open(os.path.join(folder, "order.json"), encoding="utf-8") as file:
+            order = json.load(file)
+        self.top = os.path.realpath(order["top"])
+        self.files, self.ids, self.bail = set(order["files"]), set(order["ids"]), order["bail"]
+        self._tests = re.compile(order["tests"])
+        self._log = os.open(os.path.join(folder, "report.jsonl"), os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+        self._pid = os.getpid()
+        self.write(event="begin")
+
+    @staticmethod
+    def is_wanted() -> bool:
+        return "OPENSRCER_REPORT" in os.environ
+
+    def write(self, **fields: object) -> None:
+        if os.getpid() == self._pid:
+            os.write(self._log, (json.dumps(fields) + "\n").encode())
+
+    def case(self, name: str, file: str, outcome: str, message: str = "") -> None:
+        self.write(event="case", name=name, file=file, outcome=outcome, message=message[-3000:])
+
+    def end(self) -> None:
+        paths = {
+            name: str(getattr(module, "__dict__", {}).get("__file__")) for name, module in sys.modules.copy().items()
+        }
+        self.write(event="end", installed=[n for n, path in paths.items() if "." not in n and "-packages" in path])
+
+    def relative(self, path: object) -> str:
+        return os.path.relpath(os.path.realpath(str(path)), self.top)
+
+    def selects(self, name: str, file: str) -> bool:
+        return (not self.files or file in self.files) and (not self.ids or name in self.ids)
+
+    def outcome(self, error: BaseException | None) -> str:
+        """`unloaded` if the test itself asked for a name or a file that isn't there, even if it caught that."""
+        for _ in range(20):
+            if error is None:
+                break
+            lack = isinstance(error, (ImportError, NameError, FileNotFoundError))
+            lack = lack or (isinstance(error, AttributeError) and bool(_LACK.search(str(error))))
+            if type(error).__name__ == "FixtureLookupError" or (lack and self._raised_by_test(error.__traceback__)):
+                return "unloaded"
+            error = error.__cause__ or error.__context__
+        return "failed"
+
+    def _raised_by_test(self, traceback: TracebackType | None) -> bool:
+        last = ""
+        while traceback:
+            code = traceback.tb_frame.f_code
+            if not _MACHINERY.search(code.co_filename) and code.co_name != "__getattr__":
+                last = code.co_filename
+            traceback = traceback.tb_next
+        return not last or bool(self._tests.search(self.relative(last)))

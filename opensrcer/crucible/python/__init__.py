@@ -1,0 +1,1 @@
+"""What the Python ecosystem reads: manifests, test code and reports."""

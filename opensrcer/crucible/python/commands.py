@@ -1,0 +1,123 @@
+"""The commands that set up and test a Python package."""
+
+import re
+import shlex
+
+from opensrcer.crucible.files import Files
+from opensrcer.crucible.python.manifests import Project, strings
+
+_PYTEST = re.compile(r"(?<!install )(?:^|\s)(?:pytest|py\.test)(\s[^|&;<>]*|$)")
+_DJANGO = re.compile(
+    r"(?:python[\d.]*|coverage run) ((?:\S*(?:runtests\.py|manage\.py test)|-m django test)[^|&;<>{$]*)"
+)
+_SWITCHES = re.compile(r"--doctest-modules|--import-mode=\w+|--(ignore|doctest-glob|ds)=[\w./*-]+")
+
+
+def toolchain(project: Project) -> str:
+    return f"\"$({_find(project)})\" -c 'import sys; print(sys.executable, sys.version)'"
+
+
+def _find(project: Project) -> str:
+    return f'"$UV" python find --system --no-project --no-config {shlex.quote(project.python)}'
+
+
+def test(project: Project, tests: list[str]) -> tuple[str, str]:
+    """The command, and why. pytest runs unittest's tests too, so only a runner with set-up of its own displaces it."""
+    tox = project.tox.get("commands")
+    lines = [" ".join(strings(line)) for line in tox if line] if isinstance(tox, list) else strings(tox)
+    declared = [
+        *(("tox's commands", line) for line in lines),
+        *(("the CI workflow", line) for line in project.files.ci),
+    ]
+    for where, line in declared:
+        if (found := _PYTEST.search(line)) and "install" not in line:
+            return shlex.join(["python", "-m", "pytest", *_arguments(project, found[1])]), f"pytest, as in {where}"
+    if project.pytest_settings:
+        return "python -m pytest", "pytest is configured"
+    for where, line in declared:
+        if found := _DJANGO.search(line):
+            return f"python {found[1].strip()}", f"the project's own runner, as in {where}"
+    if project.text("manage.py") and not any("pytest" in project.text(path) for path in project.requirement_files):
+        return "python manage.py test", "manage.py is Django's runner"
+    return shlex.join(["python", "-m", "pytest", *_unusual(tests)]), "tests, with no runner declared"
+
+
+def _arguments(project: Project, text: str) -> list[str]:
+    """Of a declared command's arguments, those that say which tests there are."""
+    try:
+        words = shlex.split(re.sub(r"\{posargs:?([^}]*)\}", r"\1", text))
+    except ValueError:
+        return []
+    kept = []
+    for before, word in zip(["", *words], words, strict=False):
+        if before == "-m" and word.startswith("not ") and "$" not in word:
+            kept += ["-m", word]
+        elif before == "--ignore":
+            kept.append(f"--ignore={word}")
+        elif _SWITCHES.fullmatch(word) or (not before.startswith("--cov") and _is_suite(project, word)):
+            kept.append(word)
+    return kept
+
+
+def _is_suite(project: Project, word: str) -> bool:
+    """Whether this names the tests as a whole, and not one job's share of them."""
+    folder = project.root + word.removeprefix("./").rstrip("/")
+    whole = re.fullmatch(r"(.*/)?(tests?|testing)(\.py)?", folder)
+    return bool(whole) and _has(project.files, folder)
+
+
+def _has(files: Files, path: str) -> bool:
+    return path in files or any(other.startswith(path + "/") for other in files.entries)
+
+
+def _unusual(tests: list[str]) -> list[str]:
+    """pytest finds test_*.py and *_test.py by itself. If the tests have other names, it is told so."""
+    if any(re.search(r"(^|/)(test_[^/]*|[^/]*_test)\.py$", path) for path in tests):
+        return []
+    return ["-o", "python_files=test*.py *_tests.py"]
+
+
+def setup(project: Project, command: str, given: str = "") -> str:
+    steps = [f'"$UV" venv -q --allow-existing --no-project -p "$({_find(project)})" "$VIRTUAL_ENV"']
+    runner = [] if re.search(r"unittest|\.py\b|django", command) and "pytest" not in command else ["pytest"]
+    if re.search(r"\buv\b", f"{given} {command}"):
+        steps.append('ln -s "$UV" "$VIRTUAL_ENV/bin/uv"')
+    if given:
+        steps += ["python -m ensurepip --default-pip"] * bool(re.search(r"(?<!uv )\bpip", given))
+        steps.append(f"(\n{given}\n)")
+        steps += ['{ python -c "import pytest" 2>/dev/null || "$UV" pip install pytest; }'] * ("pytest" in command)
+    elif attempts := _installs(project, runner):
+        steps += ['echo "$LOCKED" > "$VIRTUAL_ENV/locked.txt"'] * bool(project.pins)
+        steps.append("{ " + " || ".join(f'"$UV" pip install {attempt}' for attempt in attempts) + "; }")
+    return " && ".join(steps)
+
+
+def _installs(project: Project, runner: list[str]) -> list[str]:
+    """Arguments for `uv pip install`, from the most faithful to the most likely to work."""
+    listed = [word for path in project.requirement_files for word in ("-r", path)]
+    listed += (word for group in project.groups for word in ("--group", group))
+    listed += (*project.requirements, *(runner and project.plugins))
+    needs = strings(project.metadata.get("dependencies"))
+    if not (runner or listed or needs or project.extras or _needs_building(project)):
+        return []
+    extras = f"[{','.join(project.extras)}]" if project.extras else ""
+    unbuilt = ["-r", "pyproject.toml"] * bool(project.metadata)
+    whole = ["-e", f".{extras}"] if project.installable else unbuilt
+    attempts = [[*whole, *listed], [*unbuilt, *listed], ["-e", "."] if project.installable else unbuilt]
+    if project.text("setup.py") or "build-system" in project.pyproject:
+        del attempts[1]
+    if not project.installable:
+        del attempts[1:]
+    lines = [shlex.join([*words, *runner]) for words in attempts]
+    locked = [f'{lines[0]} -c "$VIRTUAL_ENV/locked.txt"'] * bool(project.pins)
+    return list(dict.fromkeys(locked + lines))
+
+
+def _needs_building(project: Project) -> bool:
+    """Whether the package can't simply be imported from its tree."""
+    if project.text("setup.py") or project.poetry or "options" in project.cfg:
+        return True
+    if project.metadata.keys() & {"dynamic", "scripts", "entry-points"}:
+        return True
+    inits = (project.text(f"{folder}{project.name}/__init__.py") for folder in ("", "src/"))
+    return any("metadata" in text for text in inits)

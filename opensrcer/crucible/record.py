@@ -1,0 +1,63 @@
+"""What each test did in each tree, over all the runs of one judgement."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from opensrcer.crucible.bench import Bench, Run
+from opensrcer.crucible.change import Patch
+from opensrcer.crucible.ecosystems.protocol import Case, Selection
+
+# A changed result is rerun at least once in each tree, and further for as long as that is cheap.
+_MOST_RERUNS, _CHEAP_S = 5, 3.0
+_MOST_IDS = 200
+
+
+class Record:
+    def __init__(self, bench: Bench, patch: Patch) -> None:
+        self.bench = bench
+        self.patch = patch
+        self.cases: dict[str, dict[str, Case]] = defaultdict(dict)
+        """By tree: each test's latest result, or its latest failure if it has had one."""
+        self._outcomes: dict[tuple[str, str], set[str]] = defaultdict(set)
+        self._files: dict[str, str] = {}
+
+    def outcomes(self, tree: str, name: str) -> set[str]:
+        """Every outcome that a test has had. `absent` is that of one that was asked for and not reported."""
+        return self._outcomes[tree, name]
+
+    def run(self, tree: str, only: Selection) -> Run:
+        return self.add(tree, self.bench.run(tree, only))
+
+    def add(self, tree: str, run: Run) -> Run:
+        for name, case in run.cases.items():
+            self._outcomes[tree, name].add(case.outcome)
+            self._files[name] = case.file
+            if case.message or name not in self.cases[tree]:
+                self.cases[tree][name] = case
+        return run
+
+    def absent(self, tree: str, names: Iterable[str]) -> None:
+        for name in names:
+            self._outcomes[tree, name].add("absent")
+
+    def rerun(self, tree: str, names: list[str]) -> None:
+        if not names:
+            return
+        files = {self._files[name] for name in names}
+        present = tuple(sorted(files - (set(self.patch.paths) - self.bench.files(tree).entries.keys())))
+        if not present:
+            self.absent(tree, names)
+            return
+        only = Selection() if "" in files else Selection(present, tuple(names) if len(names) <= _MOST_IDS else ())
+        run = self.run(tree, only)
+        if not run.result.timed_out:
+            self.absent(tree, set(names) - run.cases.keys())
+
+    @staticmethod
+    def rounds() -> Iterator[int]:
+        start = time.monotonic()
+        for number in range(_MOST_RERUNS):
+            yield number
+            if time.monotonic() - start > _CHEAP_S:
+                return
