@@ -4,7 +4,8 @@ import os
 from pathlib import Path
 
 from opensrcer.home import Home
-from opensrcer.sandbox.backend import Backend, Job
+from opensrcer.sandbox.backend import Backend
+from opensrcer.sandbox.job import Job
 from opensrcer.sandbox.process import Process
 from opensrcer.sandbox.protocol import Mount, Result
 from opensrcer.sandbox.toolchains import Toolchains

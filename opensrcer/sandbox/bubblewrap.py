@@ -1,6 +1,7 @@
 """The Linux back end: new namespaces of every kind, around a root that holds only what is listed here."""
 
 import os
+import shlex
 import shutil
 import subprocess
 from contextlib import suppress
@@ -8,7 +9,8 @@ from glob import glob
 from pathlib import Path
 
 from opensrcer.home import Home
-from opensrcer.sandbox.backend import Backend, Job
+from opensrcer.sandbox.backend import Backend
+from opensrcer.sandbox.job import Job
 from opensrcer.sandbox.process import Process
 from opensrcer.sandbox.protocol import Result
 from opensrcer.sandbox.toolchains import SYSTEM, Toolchains, within
@@ -17,11 +19,29 @@ from opensrcer.settings import Settings
 # With bash as process 1, bwrap returns only when the kernel has ended everything else in the namespace.
 _ISOLATION = "--unshare-all --unshare-user --cap-drop ALL --die-with-parent --new-session --as-pid-1 --hostname sandbox"
 _FRESH = "--proc /proc --dev /dev --tmpfs /tmp --dir /tmp/home --symlink ../tmp /var/tmp"
-_ETC = (
-    "alternatives ld.so.cache ssl/certs ssl/cert.pem ssl/openssl.cnf pki/tls/certs pki/tls/cert.pem pki/ca-trust"
-    " ca-certificates/extracted crypto-policies localtime os-release debian_version mime.types protocols services"
-    " fonts java java-* maven/m2.conf maven/logging"
-).split()
+_ETC = [
+    "alternatives",
+    "ld.so.cache",
+    "ssl/certs",
+    "ssl/cert.pem",
+    "ssl/openssl.cnf",
+    "pki/tls/certs",
+    "pki/tls/cert.pem",
+    "pki/ca-trust",
+    "ca-certificates/extracted",
+    "crypto-policies",
+    "localtime",
+    "os-release",
+    "debian_version",
+    "mime.types",
+    "protocols",
+    "services",
+    "fonts",
+    "java",
+    "java-*",
+    "maven/m2.conf",
+    "maven/logging",
+]
 
 
 class Bubblewrap(Backend):
@@ -30,6 +50,7 @@ class Bubblewrap(Backend):
     def __init__(self, settings: Settings, home: Home, label: str) -> None:
         super().__init__(settings, home, label)
         self.tools = Toolchains(self.environ, home.root)
+        self.python = shlex.quote(str(self.tools.python))
         self._bash = shutil.which("bash", path=os.pathsep.join(self.tools.path)) or "bash"
         self._base = [shutil.which("bwrap") or "bwrap", *_ISOLATION.split(), *_FRESH.split(), *self._etc()]
         self._blanks = {file: self._blank(file) for file in self.tools.secrets()}

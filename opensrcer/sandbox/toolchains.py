@@ -35,10 +35,21 @@ _PROGRAM = re.compile(
     r"|javac?|mvn|gradle|cmake|ctest|ninja|meson|make|(gcc|g\+\+|clang|clang\+\+)(-\d+)?|nvcc|git|bash"
 )
 # Where a toolchain's own folder may hold the user's settings, and so their credentials.
-_SETTINGS = (
-    "pip.conf .condarc condarc .npmrc etc/npmrc lib/node_modules/npm/npmrc conf/settings*.xml gradle.properties"
-    " init.d/* credentials credentials.toml .netrc .git/config"
-).split()
+_SETTINGS = [
+    "pip.conf",
+    ".condarc",
+    "condarc",
+    ".npmrc",
+    "etc/npmrc",
+    "lib/node_modules/npm/npmrc",
+    "conf/settings*.xml",
+    "gradle.properties",
+    "init.d/*",
+    "credentials",
+    "credentials.toml",
+    ".netrc",
+    ".git/config",
+]
 _VERSIONS = (
     "",
     "versions/*/",
@@ -71,8 +82,11 @@ class Toolchains:
             if [part for part in parts if self._add(folder / part)] and parts == ["."]:
                 self.env[variable] = str(folder)
         self.env |= {name: environ[name] for name in _PREFIXES if self._add(Path(environ.get(name, "")))}
-        entries = dict.fromkeys([*environ.get("PATH", "").split(os.pathsep), *_USUAL_PATH])
-        self.path = [str(folder) for entry in entries if (folder := self._search(Path(entry)))]
+        self.python = Path(getattr(sys, "_base_executable", sys.executable)).resolve()
+        """The interpreter beneath our own environment. It comes last on PATH."""
+        self._add(Path(sys.base_prefix))
+        entries = dict.fromkeys([*environ.get("PATH", "").split(os.pathsep), *_USUAL_PATH, str(self.python.parent)])
+        self.path = [entry for entry in entries if self._search(Path(entry))]
 
     def secrets(self) -> list[Path]:
         """The files among the toolchains that may hold a credential."""
@@ -85,7 +99,7 @@ class Toolchains:
         return within(path, SYSTEM + self.roots)
 
     def _add(self, root: Path) -> bool:
-        if not root.is_absolute() or not root.exists():
+        if not root.is_absolute() or not os.path.exists(root):
             return False
         real = root.resolve()
         if any(folder.resolve().is_relative_to(real) for folder in (self.home, self.home / ".local")):
@@ -93,15 +107,15 @@ class Toolchains:
         self.roots += [place for place in dict.fromkeys([real, root]) if not self.sees(place)]
         return True
 
-    def _search(self, folder: Path) -> Path | None:
-        """What stands for a folder of the user's PATH. Of one that is no toolchain's, only known programs are seen."""
-        if not folder.is_absolute() or (folder.parent / "pyvenv.cfg").exists() or not folder.is_dir():
-            return None
+    def _search(self, folder: Path) -> bool:
+        """Whether a folder of the user's PATH stays. Of one that is no toolchain's, only known programs are seen."""
+        if not folder.is_absolute() or os.path.exists(folder.parent / "pyvenv.cfg") or not os.path.isdir(folder):
+            return False
         if not self.sees(folder):
             with suppress(PermissionError):
                 for name in filter(_PROGRAM.fullmatch, os.listdir(folder)):
                     self._add_program(folder / name)
-        return folder if self.sees(folder) or any(link.parent == folder for link in self.links) else None
+        return self.sees(folder) or any(link.parent == folder for link in self.links)
 
     def _add_program(self, program: Path) -> None:
         real = program.resolve()

@@ -1,0 +1,119 @@
+"""Which hosts a command may reach, and with whose credentials."""
+
+import html
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from urllib.parse import urljoin, urlsplit
+
+import msgspec
+
+from opensrcer.sandbox.address import Origin
+from opensrcer.sandbox.clients.found import Registry
+
+PUBLIC = [
+    "pypi.org",
+    "pypi.python.org",
+    "files.pythonhosted.org",
+    "registry.npmjs.org",
+    "registry.yarnpkg.com",
+    "repo.yarnpkg.com",
+    "index.crates.io",
+    "static.crates.io",
+    "sum.golang.org",
+    "repo.maven.apache.org",
+    "repo1.maven.org",
+    "plugins.gradle.org",
+    "plugins-artifacts.gradle.org",
+]
+_ARCHIVE = re.compile(r"\.(whl|zip|tgz|tar|gz|bz2|xz|egg|crate|metadata)$")
+
+
+class _File(msgspec.Struct):
+    url: str = ""
+    tarball: str = ""
+
+
+class _Version(msgspec.Struct):
+    dist: _File | None = None
+
+
+class _Index(msgspec.Struct):
+    """Where Python's, npm's and Cargo's indexes name files. What a package says of itself names nothing."""
+
+    files: list[_File | str] = []
+    versions: dict[str, _Version] | list[str] = {}
+    dist: _File | None = None
+    dl: str = ""
+
+
+def matches(origin: Origin, patterns: Sequence[str]) -> bool:
+    """A pattern is `host`, `*.domain` or an address. With no port, it stands for 80 and 443."""
+    names = [origin.authority, *([origin.host] if origin.port in (80, 443) else [])]
+    hosts = [pattern.lower().split("://")[-1].split("/")[0] for pattern in patterns]
+    return any(name == host or fnmatchcase(name, host) for name in names for host in hosts)
+
+
+class Gate:
+    def __init__(self, hosts: Sequence[str], registries: list[Registry], named: set[str]) -> None:
+        self.hosts = hosts
+        self.registries = registries
+        """Those whose traffic the proxy reads. It only carries the rest."""
+        self.named = named
+        """The hosts and ports that replies have named."""
+
+    def allows(self, origin: Origin) -> bool:
+        return bool(self.registry_at(origin)) or origin.authority in self.named or matches(origin, self.hosts)
+
+    def registry_at(self, origin: Origin) -> Origin | None:
+        """The registry on this host and port, whatever its scheme."""
+        return next((each.origin for each in self.registries if each.origin.authority == origin.authority), None)
+
+    def authorization(self, origin: Origin, path: str) -> str:
+        """Of several credentials for one host, the one whose registry is nearest to `path`."""
+        known = [each for each in self.registries if each.origin == origin and each.authorization]
+        known.sort(key=lambda each: len(each.path) if _under(path, each) else -1, reverse=True)
+        return known[0].authorization if known else ""
+
+    def is_index(self, origin: Origin, path: str) -> bool:
+        listed = any(each.origin == origin and each.index and _under(path, each) for each in self.registries)
+        return listed and not _ARCHIVE.search(path)
+
+    def follow_redirect(self, origin: Origin, path: str, location: str) -> None:
+        url = urljoin(f"{origin}{path}", location)
+        if any(each.origin == origin for each in self.registries) and (target := self._name(origin, url)):
+            place = urlsplit(url).path
+            if self.is_index(origin, path) and not _ARCHIVE.search(place) and not self.is_index(target, place):
+                self.registries.append(Registry(target, place.rstrip("/"), "", index=True))
+
+    def follow_index(self, origin: Origin, body: bytes) -> None:
+        for url in set(_links(body)):
+            self._name(origin, f"{origin.scheme}:{url}" if url.startswith("//") else url)
+
+    def _name(self, source: Origin, url: str) -> Origin | None:
+        """A registry elsewhere can't open this machine's own services, nor a cloud's link-local ones."""
+        with suppress(ValueError):
+            target = Origin.of(url)
+            internal = target.ip and (target.ip.is_link_local or target.ip.is_unspecified)
+            if not internal and (source.loopback or not target.loopback):
+                self.named.add(target.authority)
+                return target
+        return None
+
+
+def _under(path: str, registry: Registry) -> bool:
+    return f"{path}/".startswith(f"{registry.path}/")
+
+
+def _links(body: bytes) -> Iterator[str]:
+    try:
+        index = msgspec.json.decode(body, type=_Index)
+    except msgspec.DecodeError:
+        anchors = re.findall(r"""(?i)<a\s[^>]*?href=["']?([^"'\s>#?]+)""", body.decode(errors="replace"))
+        yield from filter(_ARCHIVE.search, map(html.unescape, anchors))
+        return
+    versions = index.versions.values() if isinstance(index.versions, dict) else []
+    files = [*index.files, index.dist, *(version.dist for version in versions)]
+    yield from (file.url or file.tarball for file in files if isinstance(file, _File))
+    yield index.dl
