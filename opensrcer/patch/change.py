@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from opensrcer.errors import Refusal
 
+LINK = 0o120000
+
 
 class PatchError(Refusal):
     """Why an edit was refused, in words for a model or a person. No file has changed."""
@@ -32,6 +34,8 @@ class Hunk:
     """The tags of the lines that are marked as having no line end."""
     last: bool = False
     """Nothing follows it in the text, so that this is where a cut would be."""
+    torn: bool = False
+    """The text ends within its last line, which is an added one."""
 
     @property
     def old(self) -> list[str]:

@@ -1,10 +1,13 @@
-"""Reasons not to believe a result, even though every hunk found its place."""
+"""Whether an edit breaks the syntax of its file."""
 
 import ast
+import json
+import re
+import tomllib
 import warnings
 
-from opensrcer.patch.change import Hunk, PatchError
-from opensrcer.patch.text import Edit, Text
+from opensrcer.code.syntax import errors
+from opensrcer.patch.change import PatchError
 
 
 def syntax(path: str, before: bytes, after: bytes) -> str:
@@ -16,8 +19,6 @@ def syntax(path: str, before: bytes, after: bytes) -> str:
             return f"line {error.lineno}: {error.msg}: `{(error.text or '').strip()[:120]}`"
     if path.endswith((".json", ".toml")):
         return "" if before and _data_error(path, before) else _data_error(path, after)
-    from opensrcer.code.syntax import errors
-
     now = errors(path, after)
     return "it no longer parses" if now and now > (errors(path, before) or 0) else ""
 
@@ -41,38 +42,14 @@ def _python_error(source: bytes) -> SyntaxError | None:
 
 def _is_newer_python(path: str, source: bytes, error: SyntaxError) -> bool:
     """The repository may use a later Python than ours: type parameters, freer f-strings, t-strings."""
-    import re
-
-    from opensrcer.code.syntax import errors
-
     newer = re.search(r"""^\s*(type \w+.*=|(async )?(def|class) \w+\[)|\b[rR]?[fFtT][rR]?["']""", error.text or "")
     suspect = bool(newer) or error.msg.startswith("f-string")
     return suspect and not isinstance(error, IndentationError) and errors(path, source) == 0
 
 
 def _data_error(path: str, source: bytes) -> str:
-    import json
-    import tomllib
-
     try:
         (json.loads if path.endswith(".json") else tomllib.loads)(source.decode("utf-8-sig"))
     except (ValueError, RecursionError) as error:
         return str(error)
     return ""
-
-
-def refuse_cut(text: Text, hunk: Hunk, edits: list[Edit]) -> None:
-    """Models miscount, so a short last hunk is taken for a cut one only if it also lacks its closing context."""
-    old, new = hunk.missing
-    if not hunk.last:
-        return
-    if hunk.changes:
-        if max(old, new) <= 0 or not edits:
-            return
-        closing = next(number for number, line in enumerate(reversed(hunk.lines)) if line.tag != " ")
-        at_end = not any(line.strip() for line in text.lines[edits[-1].end + closing :])
-        if at_end and (closing or new <= len(hunk.new) // 10):
-            return
-        if not at_end and closing and (closing >= 3 or old == new or min(old, new) <= 0):
-            return
-    raise PatchError(f"The diff is cut: its last hunk, in {text.path}, stops short of its `@@` counts. Send all of it.")

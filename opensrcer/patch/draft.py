@@ -10,10 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from opensrcer.code.paths import inside
-from opensrcer.patch.change import PatchError
+from opensrcer.patch.change import LINK, PatchError
 from opensrcer.tool import ToolError
-
-LINK = 0o120000
 
 
 class Entry(NamedTuple):

@@ -4,7 +4,7 @@ import codecs
 import os
 import re
 
-from opensrcer.patch.change import Change, PatchError
+from opensrcer.patch.change import LINK, Change, PatchError
 
 _QUOTED = r'"(?:[^"\\]|\\[0-3][0-7]{2}|\\[abfnrtv"\\])*"'
 _EXTENDED = re.compile(
@@ -58,6 +58,7 @@ def extend(change: Change, line: str) -> bool:
         change.new, change.move = _unquoted(value), change.move or "rename"
     elif ids := re.match(r"([0-9a-f]{7,64})\.\.([0-9a-f]{7,64})", value):
         change.blobs = (ids[1], ids[2])
+        change.mode = LINK if value.endswith(" 120000") else change.mode
     return True
 
 
@@ -70,7 +71,7 @@ def _named(before: str, after: str) -> Change:
         if old == new:
             return Change(old, new)
         if (first, second) == ("a", "b") and not old.endswith(".orig"):
-            return Change(old_rest, new_rest, move="rename")
+            return Change(old_rest, new_rest)
         return Change(new.removeprefix("b/"), new.removeprefix("b/"))  # `diff file.orig file`
     return Change(old and old.removeprefix("a/"), new and new.removeprefix("b/"))
 

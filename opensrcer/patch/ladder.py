@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from opensrcer import git
 from opensrcer.patch import checks, objects
-from opensrcer.patch.change import Change, PatchError
-from opensrcer.patch.draft import LINK, Draft, Entry
+from opensrcer.patch.change import LINK, Change, PatchError
+from opensrcer.patch.draft import Draft, Entry
 from opensrcer.patch.parse import parse
 from opensrcer.patch.rungs import RUNGS, climb
 
@@ -18,12 +18,15 @@ class Applied(NamedTuple):
     files: list[str]
 
 
-def apply(repo: git.Repo, diff: str | bytes, *, fetch: objects.Fetch | None = None) -> Applied:
-    """Only the working tree changes. `fetch` is asked for the versions that a three-way merge lacks."""
+def apply(repo: git.Repo, diff: str | bytes, *, fetch: objects.Fetch | None = None, whole: bool = False) -> Applied:
+    """Only the working tree changes. `fetch` is asked for the versions that a three-way merge lacks.
+
+    If the text is known to have arrived `whole`, a new file that is shorter than announced was only miscounted.
+    """
     draft = Draft(repo.tree)
     origins: dict[str, bytes] = {}
     rungs = []
-    for change in parse(diff):
+    for change in parse(diff, whole=whole):
         source, target = _names(draft, change)
         before = _source(draft, change, source)
         rung, data = climb(repo, change, before.data, fetch)
@@ -48,8 +51,7 @@ def apply(repo: git.Repo, diff: str | bytes, *, fetch: objects.Fetch | None = No
 
 def _names(draft: Draft, change: Change) -> tuple[str | None, str | None]:
     """An edit goes through a link to its file, unless it is git's way of changing the link's target."""
-    retargets = any(hunk.unterminated == "-+" and len(hunk.lines) == 2 for hunk in change.hunks)
-    follow = change.old == change.new and not retargets
+    follow = change.old == change.new and change.mode != LINK
     old, new = (path and draft.name(path, follow=follow) for path in (change.old, change.new))
     if old and old == new and not draft.get(old) and old.startswith(("a/", "b/")):
         old = new = draft.name(old[2:])

@@ -9,18 +9,32 @@ from opensrcer.patch.change import Change, Hunk, Line, PatchError
 _NUMBERS = re.compile(r"@@ *-(\d{1,9})(?:,(\d{1,9}))? +\+\d+(?:,(\d{1,9}))? *@@(.*)")
 _OPENING = re.compile(r"^([ \t>]*)(?:diff --git |--- .*\n[ \t>]*\+\+\+ |\*\*\* \w+ File: )", re.MULTILINE)
 _BOUNDARY = re.compile(r"@@|diff -|```|~~~|\*\*\* (?:\w+ File: |End )|From [0-9a-f]{40} |Binary files |Only in ")
+_ENDS_IN_HEADER = re.compile(r"\n(?:(?:--- a/|\+\+\+ b/|(?:---|\+\+\+) /dev/).*\s*|d|di|dif|diff(?: -[-git]*)?|@)\Z")
+_BULLET = re.compile(r"- (?:\*\*|[\w`])\S* \S|---$")
 _FORM = "Start each file with `--- a/PATH` and `+++ b/PATH`, and each hunk with an `@@` line."
 
 
-def parse(diff: str | bytes) -> list[Change]:
+def parse(diff: str | bytes, *, whole: bool = False) -> list[Change]:
+    """`whole` says that the text is known not to have been cut on its way."""
     text = diff.decode("utf-8-sig", "surrogateescape") if isinstance(diff, bytes) else diff.removeprefix("\ufeff")
-    changes = _Reader(_lines(text)).read()
+    if not (changes := _Reader(_lines(text)).read()):
+        raise PatchError(f"The diff's file header is not whole. {_FORM}")
+    if not whole and _ENDS_IN_HEADER.search(text[-1000:]):
+        raise PatchError("The diff is cut: it ends within a file's header. Send all of it.")
     for change in changes:
-        if not change.path:
-            raise PatchError(f"A file in the diff has no name. {_FORM}")
-        if change.old == change.new and not (change.mode or change.binary or any(h.changes for h in change.hunks)):
-            raise PatchError(f"The diff names {change.path} but changes nothing in it. Was it cut? Send all of it.")
+        _check(change)
+    if changes[-1].hunks and (hunk := changes[-1].hunks[-1]).last and hunk.lines:
+        hunk.last = not (whole and hunk.changes and changes[-1].old is None)
+        hunk.torn = not whole and hunk.lines[-1].tag == "+" and text.endswith("+" + hunk.lines[-1].text)
     return changes
+
+
+def _check(change: Change) -> None:
+    if not change.path:
+        raise PatchError(f"A file in the diff has no name. {_FORM}")
+    edits = change.binary or any(hunk.changes for hunk in change.hunks)
+    if change.old and change.new and not (edits or change.mode or change.move):
+        raise PatchError(f"The diff names {change.path} but changes nothing in it. Was it cut? Send all of it.")
 
 
 def _lines(text: str) -> list[str]:
@@ -105,18 +119,7 @@ class _Reader:
         end = self._end(hunk)
         body, self.at = self.lines[self.at : end], end
         hunk.last = not any(line.strip() for line in self.lines[end : end + 9])
-        for number, line in enumerate(body):
-            if line.startswith("\\ ") and hunk.lines:
-                hunk.unterminated += hunk.lines[-1].tag
-            elif _starts_prose(hunk, body, number):
-                hunk.last = False
-                break
-            else:
-                hunk.lines.append(Line(line[0], line[1:]) if line.startswith((" ", "+", "-")) else Line(" ", line))
-        while hunk.lines and not hunk.complete and hunk.lines[-1].tag == " " and not hunk.lines[-1].text.strip():
-            if min(hunk.missing) > 0:
-                break
-            hunk.lines.pop()  # blank lines between the diff and what follows it
+        hunk.last &= _fill(hunk, body)
         return hunk
 
     def _end(self, hunk: Hunk) -> int:
@@ -134,15 +137,30 @@ class _Reader:
         return len(self.lines)
 
 
+def _fill(hunk: Hunk, body: list[str]) -> bool:
+    """Give the hunk its lines, and say whether it reaches to the end of `body`."""
+    taken = 0
+    while taken < len(body) and not _starts_prose(hunk, body, taken):
+        line = body[taken]
+        if line.startswith("\\ ") and hunk.lines:
+            hunk.unterminated += hunk.lines[-1].tag
+        else:
+            hunk.lines.append(Line(line[0], line[1:]) if line.startswith((" ", "+", "-")) else Line(" ", line))
+        taken += 1
+    for _ in takewhile(lambda line: not line, reversed(body[:taken])):
+        if not hunk.complete:
+            hunk.lines.pop()  # an empty line between the diff and what follows it
+    return not any(body[taken:])
+
+
 def _starts_prose(hunk: Hunk, body: list[str], number: int) -> bool:
     """A line with no tag is context that lost its space, unless only prose and bullets come after it."""
     line = body[number]
-    if line.rstrip() in ("--", "---"):  # a mail signature, or a rule
-        filled = hunk.counts is not None and max(hunk.missing) <= 0 and hunk.missing[0] == hunk.missing[1]
-        if not (filled and line in ("-- ", "---")):
-            return False
-    elif line.startswith((" ", "+", "-")) or not line.strip():
+    ends = line in ("", "-- ", "---") and hunk.complete  # a gap, a mail signature or a rule
+    if not ends and (line.startswith((" ", "+", "-", "\\ ")) or not line.strip()):
         return False
     set_apart = hunk.complete or (number > 0 and not body[number - 1])
-    change = re.compile(r"\+|-(?! \S|--$)" if set_apart else r"[+-]")
-    return (set_apart or not hunk.counts or max(hunk.missing) <= 0) and not any(map(change.match, body[number + 1 :]))
+    if not set_apart and max(hunk.missing) > 0:
+        return False
+    later = (other for other in body[number + 1 :] if other.startswith(("+", "-")))
+    return all(set_apart and _BULLET.match(other) for other in later)

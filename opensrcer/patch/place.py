@@ -16,10 +16,10 @@ _DRIFT = 8
 def strictly(text: Text, hunk: Hunk) -> list[Edit]:
     """The old lines, as they are written."""
     positions = [position for position, line in enumerate(hunk.lines) if line.tag != "+"]
-    if not positions:
-        if text.lines:
-            raise Unplaced("it has no context to place it by. Give three unchanged lines on each side.")
+    if not text.lines and not any(hunk.old):
         return [Edit(0, 0, hunk.new)]
+    if not positions:
+        raise Unplaced("it has no context to place it by. Give three unchanged lines on each side.")
     starts = occurrences(text.exact_keys, [text.exact(line) for line in hunk.old])
     start = _chosen(text, hunk, {start: start for start in starts})
     return edits(text, hunk, {position: start + offset for offset, position in enumerate(positions)})

@@ -5,7 +5,7 @@ from contextlib import suppress
 from itertools import pairwise
 
 from opensrcer import git
-from opensrcer.patch import checks, objects, place
+from opensrcer.patch import cuts, objects, place
 from opensrcer.patch.change import Change, Hunk, PatchError, Unplaced
 from opensrcer.patch.text import Edit, Text, occurrences
 
@@ -19,10 +19,14 @@ def climb(repo: git.Repo, change: Change, data: bytes, fetch: objects.Fetch | No
     """The first rung that holds, and its result."""
     if change.binary:
         return "strict", objects.binary(change, data)
-    if not change.hunks:
-        return "strict", data
-    if (exact := objects.verbatim(change, data)) is not None:
+    if change.hunks and (exact := objects.verbatim(change, data)) is not None:
         return "strict", exact
+    rung, result = _by_lines(repo, change, data, fetch) if change.hunks else ("strict", data)
+    cuts.refuse_by_ids(change, data, result)
+    return rung, result
+
+
+def _by_lines(repo: git.Repo, change: Change, data: bytes, fetch: objects.Fetch | None) -> tuple[str, bytes]:
     text = Text(change.path, data)
     for rung, ways in (("strict", _WAYS[:1]), ("whitespace", _WAYS[:2])):
         with suppress(Unplaced):
@@ -52,7 +56,7 @@ def _patched(text: Text, hunks: list[Hunk], ways: tuple[Way, ...]) -> bytes:
         except Unplaced as error:
             cause = "it is already applied." if _is_applied(text, hunk) else str(error)
             raise Unplaced(f"Hunk {number} of {text.path} does not apply: {cause}") from error
-        checks.refuse_cut(text, hunk, found)
+        cuts.refuse_by_shape(text, hunk, found)
         if found and found[-1].end == len(text.lines) and hunk.unterminated.strip():
             terminated = "+" not in hunk.unterminated
         edits += found

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from difflib import SequenceMatcher
 
 from opensrcer import git
 from opensrcer.code import files
@@ -20,9 +21,9 @@ def editing_tools(repo: git.Repo, fetch: Fetch | None = None) -> list[Tool]:
         placed by their context, so line numbers need not be exact."""
         with _refusals():
             if repo.git_dir is None:
-                for change in parse(diff):
+                for change in parse(diff, whole=True):
                     _refuse_hidden(repo, change.old or change.path)
-            applied = ladder.apply(repo, diff, fetch=fetch)
+            applied = ladder.apply(repo, diff, fetch=fetch, whole=True)
         return f"Applied (rung: {applied.rung}): {', '.join(applied.files)}"
 
     def write_file(path: str, content: str) -> str:
@@ -59,6 +60,8 @@ def _refusals() -> Iterator[None]:
         yield
     except PatchError as error:
         raise ToolError(f"No file was changed. {error}") from error
+    except UnicodeEncodeError as error:
+        raise ToolError("No file was changed. The text holds half of a character. Send it again.") from error
 
 
 def _open(repo: git.Repo, path: str) -> tuple[Draft, str, Entry | None]:
@@ -109,7 +112,5 @@ def _differences(before: list[str], content: str) -> list[Edit]:
     after = content.removesuffix("\n").split("\n") if content else []
     if len(before) == len(after):
         return [Edit(at, at + 1, [line]) for at, line in enumerate(after) if line != before[at]]
-    from difflib import SequenceMatcher
-
     steps = SequenceMatcher(None, before, after).get_opcodes()
     return [Edit(start, end, after[first:last]) for step, start, end, first, last in steps if step != "equal"]
