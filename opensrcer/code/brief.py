@@ -15,9 +15,6 @@ _MAX_ENTRIES = 40
 _GUIDANCE_CHARACTERS = 6_000
 _FOR_AGENTS = ("agents.md", "claude.md", ".github/copilot-instructions.md")
 _FOR_PEOPLE = re.compile(r"(?i)(\.github/|docs?/)?(contributing|hacking|development)(\.(md|rst|txt|adoc|markdown))?")
-_TEST = re.compile(
-    r"(^|/)(tests?|specs?|__tests__|testing)/|(^|/)(test[_-][^/]*|tests?)\.\w+$|([._-](test|spec)|Test)s?\.\w+$"
-)
 
 
 class Guide(msgspec.Struct):
@@ -45,7 +42,7 @@ def brief(repo: git.Repo) -> Brief:
         layout=_layout(names),
         guidance=_guidance(repo, names),
         ai_policy=policy.passages(files.texts(repo, filter(policy.may_hold_policy, names))),
-        has_tests=any(map(_TEST.search, names)),
+        has_tests=any(map(files.is_test, names)),
     )
 
 
@@ -101,7 +98,7 @@ def render(brief: Brief) -> str:
 def questions(brief: Brief) -> list[str]:
     """First questions that this repository can answer."""
     folders = [entry.partition(" (")[0] for entry in brief.layout if "/ (" in entry]
-    source = [name for name in folders if not _TEST.search(name) and not re.match(r"\.|docs?/|examples?/", name)]
+    source = [name for name in folders if not files.is_test(name) and not re.match(r"\.|docs?/|examples?/", name)]
     asked = ["What does this project do, and where does its code start?"]
     if source:
         asked.append(f"How is {source[0]} organised?")

@@ -4,9 +4,10 @@ import os
 import re
 import stat
 from collections.abc import Iterable, Iterator
-from functools import cache
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache, cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 from opensrcer import git
 from opensrcer.code.paths import inside
@@ -27,17 +28,26 @@ _CREDENTIAL = re.compile(
         ) (~|\.(bak|backup|old|orig))?
     ) (?<!\.example) (?<!\.sample) (?<!\.template) $"""
 )
+_TEST = re.compile(
+    r"(^|/)(tests?|specs?|__tests__|testing)/|(^|/)(test[_-][^/]*|tests?)\.\w+$|([._-](test|spec)|Test)s?\.\w+$"
+)
+_BORROWED = re.compile(r"(^|/)(_?vendor(ed)?|third_party|node_modules|dist)/|\.min\.js$")
 
 
-class File(NamedTuple):
+@dataclass
+class File:
     path: str
     data: bytes
+
+    @cached_property
+    def raw_lines(self) -> list[bytes]:
+        return self.data.split(b"\n")
 
     @property
     def text(self) -> str:
         return self.data.decode("utf-8-sig", errors="replace")
 
-    @property
+    @cached_property
     def lines(self) -> list[str]:
         """Split as git does, so that every tool counts alike."""
         return self.text.replace("\r\n", "\n").removesuffix("\n").split("\n") if self.data else []
@@ -136,12 +146,21 @@ def load(repo: git.Repo, name: str) -> File:
     return File(name, data)
 
 
-def texts(repo: git.Repo, names: Iterable[str]) -> dict[str, str]:
-    """The text of those visible files that have any."""
-    found = {}
+def loaded(repo: git.Repo, names: Iterable[str]) -> Iterator[File]:
+    """Those of some visible files that hold text."""
     for name in names:
-        try:
-            found[name] = load(repo, name).text
-        except ToolError:
-            continue
-    return found
+        with suppress(ToolError):
+            yield load(repo, name)
+
+
+def texts(repo: git.Repo, names: Iterable[str]) -> dict[str, str]:
+    return {file.path: file.text for file in loaded(repo, names)}
+
+
+def is_test(path: str) -> bool:
+    return bool(_TEST.search(path))
+
+
+def rank(path: str) -> tuple[bool, bool]:
+    """A sort key: the project's source, then its tests, then what it has copied in or generated."""
+    return bool(_BORROWED.search(path)), is_test(path)

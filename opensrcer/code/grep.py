@@ -42,10 +42,11 @@ def matching_files(repo: git.Repo, pattern: str, pathspecs: Sequence[str]) -> li
 
 
 def matches(repo: git.Repo, pattern: str, names: Sequence[str]) -> Iterator[Match]:
-    """The matching lines of files that `matching_files` gave, found as they are asked for."""
+    """The matching lines of files that are known to be visible, in their order, found as they are asked for."""
+    order = {os.fsencode(name): place for place, name in enumerate(names)}
     for output in _grep_named(repo, pattern, names, 60, "-n", "--column"):
-        for hit in _LINE.finditer(output):
-            yield Match(os.fsdecode(hit[1]), int(hit[2]), int(hit[3]) - 1, hit[4])
+        for path, line, column, data in sorted(_LINE.findall(output), key=lambda hit: order[hit[0]]):
+            yield Match(os.fsdecode(path), int(line), int(column) - 1, data)
 
 
 def _searchable(repo: git.Repo, names: list[str]) -> list[str]:

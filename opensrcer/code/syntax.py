@@ -29,6 +29,12 @@ def language_of(path: str) -> str | None:
     return detect_language_from_extension(extension) if dot and extension.isascii() else None
 
 
+def parser_for(path: str) -> str | None:
+    """The grammar that reads this file. A header may be C or C++, and the grammar of C++ reads both."""
+    language = "cpp" if path.endswith(".h") else language_of(path)
+    return language if language in GRAMMARS else None
+
+
 @cache
 def grammar(language: str) -> Language:
     module, function = GRAMMARS[language]
@@ -48,8 +54,8 @@ def parse(language: str, source: bytes) -> Tree | None:
 
 def errors(path: str, source: bytes) -> int | None:
     """How many syntax errors the file has, or None if we can't tell."""
-    language = language_of(path)
-    tree = parse(language, source) if language in GRAMMARS else None
+    language = parser_for(path)
+    tree = parse(language, source) if language else None
     return _count_errors(tree.root_node) if tree else None
 
 

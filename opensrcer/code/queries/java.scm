@@ -1,0 +1,19 @@
+(class_declaration name: (_) @name) @class
+[
+  (interface_declaration name: (_) @name)
+  (enum_declaration name: (_) @name)
+  (record_declaration name: (_) @name)
+  (annotation_type_declaration name: (_) @name)
+] @type
+[
+  (method_declaration name: (_) @name)
+  (constructor_declaration name: (_) @name)
+  (compact_constructor_declaration name: (_) @name)
+  (annotation_type_element_declaration name: (_) @name)
+] @function
+[
+  (field_declaration declarator: (variable_declarator name: (_) @name))
+  (constant_declaration declarator: (variable_declarator name: (_) @name))
+  (enum_constant name: (_) @name)
+] @field
+(record_declaration parameters: (formal_parameters (formal_parameter name: (_) @name) @field))
