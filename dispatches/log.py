@@ -36,7 +36,7 @@ def append(path: Path, event: Event, secrets: Iterable[str] = (), *, unless_past
             line = _masked(line, secret)
     with open(path, "a+b", opener=lambda name, flags: os.open(name, flags & ~os.O_CREAT)) as file:
         # The log's own lock belongs to its run, so appends take the folder's.
-        with _locked(path.parent):
+        with locked(path.parent):
             size = os.fstat(file.fileno()).st_size
             if unless_past is not None and size > unless_past:
                 return False
@@ -57,7 +57,7 @@ def _masked(line: bytes, secret: str) -> bytes:
 
 
 @contextmanager
-def _locked(path: Path) -> Iterator[None]:
+def locked(path: Path) -> Iterator[None]:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX)

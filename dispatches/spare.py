@@ -28,7 +28,9 @@ class Spare:
     def _start(self) -> None:
         self._socket, theirs = socket.socketpair()
         with theirs:
-            self._process = subprocess.Popen(self._command, stdin=theirs, env=self._env, cwd="/", process_group=0)
+            self._process = subprocess.Popen(
+                self._command, stdin=theirs.fileno(), env=self._env, cwd="/", process_group=0
+            )
 
     def launch(self, path: Path, seconds: float, lock: int, supplies: bytes) -> None:
         if self._process.poll() is not None:

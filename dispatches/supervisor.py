@@ -103,7 +103,7 @@ class Supervisor:
     def _attend(self, reader: Reader) -> None:
         self._resting.pop(reader.state.id, None)
         if reader.state.status == "queued" and reader.path.stat().st_size == reader.tail.offset:
-            return
+            return None
         state = reader.advance()
         if state.status == "running" and log.is_alive(reader.path):
             return self._enforce(reader)

@@ -17,10 +17,6 @@ _CONFIG = {
     "log.showSignature": "false",
     "gc.auto": "0",
     "maintenance.auto": "false",
-    "protocol.allow": "never",
-    "protocol.file.allow": "always",
-    "protocol.http.allow": "always",
-    "protocol.https.allow": "always",
 }
 
 
@@ -67,7 +63,7 @@ def environment(config: Mapping[str, str] | None = None) -> dict[str, str]:
     env = {name: value for name, value in os.environ.items() if name in _INHERITED or name.lower().endswith("_proxy")}
     env["no_proxy"] = ",".join(filter(None, ["localhost,127.0.0.1,::1", env.get("no_proxy") or env.get("NO_PROXY")]))
     env |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
-    env |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_CONFIG_COUNT": str(len(settings))}
+    env |= {"GIT_ALLOW_PROTOCOL": "file:http:https", "GIT_OPTIONAL_LOCKS": "0", "GIT_CONFIG_COUNT": str(len(settings))}
     for number, (name, value) in enumerate(settings.items()):
         env |= {f"GIT_CONFIG_KEY_{number}": name, f"GIT_CONFIG_VALUE_{number}": value}
     return env

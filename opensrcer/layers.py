@@ -73,12 +73,16 @@ def typed(name: str, text: str, source: str) -> Any:
         return toml(f"value = {text}".encode(), source)["value"]
 
 
-def checked(name: str, value: Any, source: str) -> Any:
+def known(name: str, source: str) -> None:
     if name not in NAMES:
         from difflib import get_close_matches
 
         nearest = get_close_matches(name.lower(), NAMES, n=1, cutoff=0)[0]
         raise UsageError(f"{source}: there is no setting named {name}. Did you mean {nearest}?")
+
+
+def checked(name: str, value: Any, source: str) -> Any:
+    known(name, source)
     if name in ("budget", "daily_cap"):
         return dollars(value, source if source.startswith("--") else f"{source}: {name}")
     try:

@@ -52,6 +52,8 @@ class Options(Struct, kw_only=True):
     """How hard the model thinks; unset leaves it to the model."""
     max_tokens: Annotated[int, Meta(ge=1024)] = 16_000
     """The most output tokens in one reply."""
+    idle_timeout: Annotated[float, Meta(gt=0)] = 300.0
+    """How many seconds a model's stream or an MCP server may stay silent."""
     context_window: Count | None = None
     """The model's window in tokens, if it is not the published one."""
     route: Literal["auto", "quick", "agent"] = "auto"

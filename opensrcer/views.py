@@ -31,7 +31,6 @@ class Summary(Struct, kw_only=True):
     budget_usd: float
     elapsed_s: float
     timeout_s: float
-    runs: int
     created: datetime | None
     updated: datetime | None
     batch: str | None
@@ -61,6 +60,8 @@ class Detail(Summary, kw_only=True):
     judgement: evidence.Judgement | None
     findings: list[evidence.Finding]
     proposed: work.Proposed | None
+    reply: str
+    """A reply to reviewers, which `publish` posts."""
     approval: conversation.ApprovalAsked | None
     """The tool call that waits for a person."""
     answer: str | None
@@ -126,7 +127,6 @@ def summary(state: State, folder: Path | str) -> Summary:
         budget_usd=state.budget_usd,
         elapsed_s=catalog.elapsed_s(state),
         timeout_s=state.timeout_s,
-        runs=state.runs,
         created=state.created,
         updated=state.updated,
         batch=state.batch and state.batch.id,
@@ -147,7 +147,7 @@ def _next(state: State) -> str:
         case "ready":
             return f"opensrcer {state.facts.get('hand_over', 'publish')} {name}"
         case "published":
-            return f"opensrcer follow-up {name}"
+            return f"opensrcer {'publish' if state.facts.get('draft') else 'follow-up'} {name}"
         case "over_budget":
             return f"opensrcer resume {name} --budget {max(2 * state.budget_usd, 1):g}"
         case "timed_out" | "stopped" | "crashed" | "error":
@@ -186,9 +186,9 @@ class Story:
                 self._calls[event.call] = Turn(event.call, event.model, event.purpose, event.usd, Tokens(), True)
             case Settled() if turn := self._calls.get(event.call):
                 turn.cost_usd, turn.tokens, turn.estimate = event.usd, event.tokens, event.estimate
-            case work.Changed():
-                for outdated in (evidence.Judgement, evidence.Review, work.Proposed):
-                    self._last.pop(outdated, None)
+            case work.Changed() | evidence.Judgement():
+                outdated = (evidence.Judgement, evidence.Review, work.Proposed)
+                self._last = {kind: last for kind, last in self._last.items() if last is event or kind not in outdated}
             case work.Question():
                 self._last.pop(work.Answer, None)
             case work.Note(warning=True):
@@ -216,6 +216,7 @@ class Story:
             judgement=judgement,
             findings=(judgement.findings if judgement else []) + (review.findings if review else []),
             proposed=last(work.Proposed),
+            reply=draft.text if state.facts.get("draft") and (draft := last(work.Drafted)) else "",
             approval=last(conversation.ApprovalAsked) if state.status == "waiting" else None,
             answer=answer and answer.text,
             citations=answer.citations if answer else [],
@@ -246,7 +247,7 @@ def report(home: Home, owner: str | None = None, since: datetime | None = None) 
     fixes = [state for state in states if state.kind == "fix"]
     proven = sum(state.facts.get("verdict") == "proven" for state in fixes)
     return Report(
-        *(groups[name] for name in ("ready", "needs_you", "failed", "done", "under_way")),
+        **{name: groups[name] for name in ("ready", "needs_you", "failed", "done", "under_way")},
         cost_usd=round(sum(state.cost_usd for state in states), 6),
         cost_by_day={day: round(usd, 6) for day, usd in sorted(days.items())},
         last_day_usd=round(last_day, 6),
@@ -266,4 +267,6 @@ def group(state: State) -> str:
         facts = state.facts
         clean = facts.get("verdict") == "proven" and not facts.get("holds") and facts.get("hand_over") != "resume"
         return "ready" if clean else "needs_you"
+    if state.facts.get("draft") and state.outcome == "published":
+        return "needs_you"
     return "done" if state.outcome in ("published", "answered") else "failed"

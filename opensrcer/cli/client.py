@@ -6,11 +6,14 @@ import os
 import socket
 import sys
 import time
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from opensrcer import environment
 from opensrcer.errors import Refusal, UsageError
 from opensrcer.home import Home
+
+if TYPE_CHECKING:
+    from opensrcer.events.work import Request
 
 _START_S = 60
 
@@ -56,15 +59,16 @@ def shell_env() -> dict[str, str]:
     return environment.passed(os.environ) | {k: v for k, v in os.environ.items() if k.startswith("OPENSRCER_")}
 
 
-def supply(home: Home, *, github: bool) -> dict[str, Any]:
+def supply(home: Home, *, github: bool, model: str = "") -> dict[str, Any]:
     """The caller's keys and environment. The GitHub token is left out unless the work may need it."""
-    keys = environment.keys(os.environ)
-    if not github:
-        keys.pop(environment.GITHUB_KEY, None)
-    elif environment.GITHUB_KEY not in keys:
+    keys = environment.keys(os.environ, model=model)
+    if (github and environment.GITHUB_KEY not in keys) or not keys.keys() - {environment.GITHUB_KEY}:
         from opensrcer import layers
 
-        keys = environment.keys(os.environ, layers.load(home, os.environ).github_url)
+        settings = layers.load(home, os.environ)
+        keys = environment.keys(os.environ, settings.github_url if github else None, model or settings.model)
+    if not github:
+        keys.pop(environment.GITHUB_KEY, None)
     return {"keys": keys, "env": shell_env()}
 
 
@@ -84,3 +88,8 @@ def post(home: Home, path: str, body: dict[str, Any] | None = None) -> Any:
     if status >= 400:
         raise (UsageError if status == 400 else Refusal)(answer["error"])
     return answer
+
+
+def supply_for(home: Home, request: "Request", *, publishes: bool = False) -> dict[str, Any]:
+    github = publishes or request.publish or not (request.is_path or request.demo)
+    return supply(home, github=github, model=request.options.model)

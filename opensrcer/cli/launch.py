@@ -43,7 +43,7 @@ def fix(args: Namespace) -> int:
 
 
 def _is_batch(args: Namespace) -> bool:
-    whole_repo = args.label or "--limit" in " ".join(sys.argv)
+    whole_repo = args.label or args.limit
     return bool(len(args.issues) != 1 or whole_repo or args.source or args.batch_budget or args.until or args.dry_run)
 
 
@@ -57,7 +57,8 @@ def ask(args: Namespace) -> int:
 
 def _submit(home: Home, order: dict[str, Any], args: Namespace) -> int:
     github = order.get("publish") or not order.get("repo", "").startswith("/")
-    return attend(home, client.post(home, "/api/dispatches", order | client.supply(home, github=github)), args)
+    supply = client.supply(home, github=github, model=args.model or "")
+    return attend(home, client.post(home, "/api/dispatches", order | supply), args)
 
 
 def attend(home: Home, started: dict[str, Any], args: Namespace) -> int:
@@ -65,7 +66,7 @@ def attend(home: Home, started: dict[str, Any], args: Namespace) -> int:
     try:
         from opensrcer.cli.follow import follow
 
-        return follow(home, started["id"], args, since=started["updated"] if started["runs"] > 1 else None)
+        return follow(home, started["id"], args)
     except KeyboardInterrupt:
         from opensrcer.cli.follow import stop
 

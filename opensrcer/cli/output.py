@@ -15,12 +15,12 @@ def harmless(text: str) -> str:
     return re.sub(_CONTROL, "\ufffd", text.replace("\r\n", "\n"))
 
 
-def say(text: str = "", style: str = "", *, file: TextIO | None = None, end: str = "\n") -> None:
+def say(text: str = "", style: str = "", *, file: TextIO | None = None, end: str = "\n", flush: bool = True) -> None:
     file = file or sys.stdout
     text = harmless(text)
     if style and file.isatty() and not os.environ.get("NO_COLOR"):
         text = f"\x1b[{_STYLES[style]}m{text}\x1b[0m"
-    print(text, file=file, end=end, flush=True)
+    print(text, file=file, end=end, flush=flush)
 
 
 def emit(value: object) -> None:
@@ -29,7 +29,7 @@ def emit(value: object) -> None:
 
     import msgspec
 
-    print(json.dumps(msgspec.to_builtins(value)), flush=True)
+    print(json.dumps(msgspec.to_builtins(value), check_circular=False), flush=True)
 
 
 def read_text(name: str) -> str:

@@ -24,6 +24,12 @@ def _flag(name: str, help: str) -> Argument:
     return _arg(name, help, action="store_true")
 
 
+def _count(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"give a whole number above zero, not {text!r}")
+    return int(text)
+
+
 _ID = _arg("id", "a dispatch's id, or any unique start or end of it", "ID")
 _ANY_ID = _arg("id", _ID[1]["help"], "ID", nargs="?")
 _PATH = _arg("path", "a git checkout (default: here)", "PATH", nargs="?", default=".")
@@ -33,7 +39,7 @@ _DETACH = _flag("--detach", "return at once")
 _TOTAL = _arg("--budget", "the new total, in dollars", "USD")
 _TIMEOUT = _arg("--timeout", "the longest it may run (default: 30m)", "DURATION")
 _LABEL = _arg("--label", "only issues with this label; may be repeated", "L", action="append", default=[])
-_LIMIT = _arg("--limit", "at most this many (default: 10)", "N", type=int, default=10)
+_LIMIT = _arg("--limit", "at most this many (default: 10)", "N", type=_count, default=10)
 _MODEL = (
     _arg("--budget", "the most it may cost, in dollars (default: 2)", "USD"),
     _TIMEOUT,
@@ -80,7 +86,7 @@ COMMANDS = {
             _DETACH,
             _arg("--from", "a file that lists issues, one a line, or -", "FILE", dest="source"),
             _LABEL,
-            _LIMIT,
+            _arg("--limit", "at most this many of a repository's issues (default: 10)", "N", type=_count),
             _arg("--batch-budget", "the most that the batch may cost", "USD"),
             _arg("--until", "when the batch stops: 07:30, 6h or 2027-01-31T07:30", "TIME"),
             _flag("--dry-run", "show what would run, and the most it could cost"),

@@ -111,7 +111,7 @@ class Desk:
         return self._queue(path, order, owner, Queued(task=task, free=free, urgent=state.kind != "fix" or free))
 
     def resume_all(self, supply: Supply, owner: str = "") -> list[Summary]:
-        """Give keys to the open dispatches of the caller's that lack them, and end any pause. Nothing ended restarts."""
+        """Give keys to the caller's open dispatches, and end any pause. Nothing that has ended restarts."""
         caller, supplied, refusal = Caller(self.home, supply, owner), [], None
         for state in (state for state in self._open(owner) if state.owner == owner):
             try:
@@ -128,7 +128,7 @@ class Desk:
 
     def publish(self, path: Path, order: Publish, owner: str = "") -> Summary:
         detail = views.detail(path)
-        if detail.outcome == "published":
+        if detail.outcome == "published" and not detail.reply:
             return self._start([path])[0]
         if detail.status != "ended" and views.state_of(path).task != "publish":
             raise Refusal(f"It is {detail.status}. Publish it once it has ended.")
@@ -194,8 +194,8 @@ class Desk:
         assert isinstance(opening, Created)
         request = msgspec.convert(opening.request, Request)
         thinks = not free and request.kind != "ask"
-        request = structs.replace(request, publish=request.publish and task == "work")
-        self._supervisor.tickets[path.stem] = caller.ticket(request, thinks=thinks, publishes=task != "work")
+        publishes = task != "work" or views.state_of(path).facts.get("hand_over") == "resume"
+        self._supervisor.tickets[path.stem] = caller.ticket(request, thinks=thinks, publishes=publishes)
         return request
 
     def _create(self, caller: Caller, opening: Created, ticket: Ticket) -> Path:

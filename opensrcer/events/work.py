@@ -53,9 +53,12 @@ class Base(Event, tag="base"):
     """The commit that the work starts from."""
 
     repo: str
+    """Where to fetch it from."""
     branch: str
     commit: str
     why: str = ""
+    page: str = ""
+    """The repository's path or web address, which follows a moved issue."""
 
     shown = ("branch", "commit", "why")
 
@@ -75,6 +78,9 @@ class IssueRead(Event, tag="issue"):
     title: str
     text: str
     url: str = ""
+    number: int | None = None
+    suspects: list[str] = []
+    """The files that it is most likely about."""
 
     shown = ("title", "url")
 
@@ -115,6 +121,24 @@ class Changed(Event, tag="changed"):
         return {"files": self.files, "verdict": None, "findings": 0, "concerns": 0}
 
 
+class QuickTry(Event, tag="quick-try"):
+    """The model's one reply on the quick route."""
+
+    text: str
+
+    shown = ("text",)
+
+
+class Finished(Event, tag="finished"):
+    """The model has stopped working on the change."""
+
+    summary: str
+    cut: str = ""
+    """Why, if it was not the model's own choice."""
+
+    shown = ("summary", "cut")
+
+
 class Proposed(Event, tag="proposed"):
     """The pull request as it would be opened, for the tree that was tested."""
 
@@ -126,8 +150,27 @@ class Proposed(Event, tag="proposed"):
     branch: str
     holds: list[str] = []
     """Why it must wait for a person."""
+    hand_over: Literal["publish", "checkout"] = "publish"
+    """The command that takes it further."""
 
     shown = ("title", "holds")
+
+    def facts(self) -> dict[str, Any]:
+        return {"holds": len(self.holds), "hand_over": self.hand_over}
+
+
+class Conflicted(Event, tag="conflicted"):
+    """The base branch has moved, and the change no longer merges into it."""
+
+    def facts(self) -> dict[str, Any]:
+        return {"hand_over": "resume"}
+
+
+class Rebased(Event, tag="rebased"):
+    """The change has been carried over to a newer base."""
+
+    left_out: str
+    """The part that no longer applied."""
 
 
 class PublishApproved(Event, tag="publish-approved"):
@@ -167,6 +210,37 @@ class Published(Event, tag="published"):
 
     def facts(self) -> dict[str, Any]:
         return {"pull_request": self.url}
+
+
+class FollowedUp(Event, tag="followed-up"):
+    """What reviewers and checks have said, as the model is given it."""
+
+    text: str
+    seen: list[str]
+    """Names the remarks, so that none is acted on twice."""
+
+    shown = ("seen",)
+
+
+class Drafted(Event, tag="drafted"):
+    """A reply to the reviewers. It waits for a person."""
+
+    text: str
+
+    shown = ("text",)
+
+    def facts(self) -> dict[str, Any]:
+        return {"draft": True}
+
+
+class Commented(Event, tag="commented"):
+    url: str
+
+    shown = ("url",)
+    durable = True
+
+    def facts(self) -> dict[str, Any]:
+        return {"draft": False}
 
 
 class Question(Event, tag="question"):

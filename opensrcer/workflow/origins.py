@@ -1,8 +1,10 @@
 """Where a dispatch's base commit comes from: a local checkout, the clone cache, or the demo."""
 
+import os
 from pathlib import Path
 
-from opensrcer.checkout import Origin, local_origin
+from opensrcer import git
+from opensrcer.checkout import Checkout, Origin, local_origin
 from opensrcer.errors import Refusal
 from opensrcer.events.work import Base, Request
 from opensrcer.forge import address, clones
@@ -36,6 +38,17 @@ def recorded(home: Home, settings: Settings, request: Request, base: Base, token
         token, size = _token(request, token), settings.max_repo_mb
         origin = clones.fetch(home.clones, base.repo, token=token, commit=base.commit, refresh=False, max_mb=size)
     return Origin(origin.git_dir, base.commit, base.branch)
+
+
+def has_edits(path: Path, checkout: Checkout) -> bool:
+    """Whether the user's files differ from the base. Asked through our git directory, so none of their filters runs."""
+    query = ("--path-format=absolute", "--git-path", "index", "--show-toplevel")
+    places = os.fsdecode(git.run("rev-parse", *query, cwd=path, ok=(0, 128))).splitlines()
+    if len(places) < 2:  # A bare repository has no files.
+        return False
+    theirs, ignored = git.Repo(Path(places[1]), checkout.git_dir), checkout.origin.git_dir / "info/exclude"
+    env, config = {"GIT_INDEX_FILE": places[0]}, {"core.excludesFile": str(ignored)}
+    return bool(theirs.git("status", "--porcelain", "--ignore-submodules", env=env, config=config, ok=(0, 128)))
 
 
 def _token(request: Request, token: str) -> str:

@@ -1,0 +1,79 @@
+"""`ls`, `show`, `tail` and `diff`. They read the logs, and need no daemon."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
+
+from dispatches import catalog, lines, log
+from dispatches.events import Damaged
+from opensrcer import views
+from opensrcer.cli import render
+from opensrcer.cli.output import emit, say
+from opensrcer.home import Home
+
+
+def ls(args: Namespace) -> int:
+    summaries, problems = views.listing(Home())
+    if args.json:
+        emit(summaries)
+    else:
+        say(render.listing(summaries) if summaries else "No dispatches yet. Try `opensrcer demo`, which costs nothing.")
+    for problem in problems:
+        say(problem, "yellow", file=sys.stderr)
+    return 0
+
+
+def show(args: Namespace) -> int:
+    detail = views.detail(views.find(Home(), args.id))
+    emit(detail) if args.json else render.whole(detail)
+    return 0
+
+
+def diff(args: Namespace) -> int:
+    story = views.Story(views.find(Home(), args.id))
+    detail = story.detail()
+    if args.json:
+        emit({"id": detail.id, "base": detail.base and detail.base.commit, "diff": detail.diff})
+    elif not detail.diff:
+        say("It has changed nothing.", file=sys.stderr)
+    elif sys.stdout.isatty():
+        for line in detail.diff.removesuffix("\n").split("\n"):
+            say(line.removesuffix("\r"), {"+": "green", "-": "red", "@": "cyan"}.get(line[:1], ""))
+    else:
+        sys.stdout.buffer.write(story.patch)
+    return 0
+
+
+def tail(args: Namespace) -> int:
+    """With --json, the events are one list, printed as they come."""
+    separator = b"["
+    for line, damaged in _lines(views.find(Home(), args.id)):
+        words, _, data = line.partition(b"\t")
+        if damaged:
+            say("(a damaged line)", "yellow", file=sys.stderr)
+        elif args.json:
+            sys.stdout.buffer.write(separator + data)
+            separator = b","
+        else:
+            say(words.decode(errors="replace"), flush=False)
+    if args.json:
+        sys.stdout.buffer.write(b"]\n")
+    return 0
+
+
+def _lines(path: Path) -> Iterator[tuple[bytes, bool]]:
+    """Each line, and whether it is damaged, for as long as the dispatch is under way."""
+    from dispatches import watch
+
+    views.state_of(path)
+    reader = catalog.Reader(path, whole=True)
+    for _ in watch.wake_ups(path):
+        alive = log.is_alive(path)
+        for line in reader.tail.lines():
+            if event := lines.decode(line):
+                reader.take(event)
+            yield line, isinstance(event, Damaged)
+        sys.stdout.flush()
+        if reader.state.status != "queued" and not (reader.state.status == "running" and (alive or log.is_alive(path))):
+            return

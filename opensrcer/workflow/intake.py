@@ -1,0 +1,70 @@
+"""Before a fix spends anything: what it needs, where it starts, and whether the project would want it."""
+
+from opensrcer.code import policy
+from opensrcer.errors import Refusal
+from opensrcer.events.work import IssueRead, PolicyRead
+from opensrcer.forge import address
+from opensrcer.forge.github import GitHub
+from opensrcer.forge.protocol import Blocked
+from opensrcer.workflow import opinions
+from opensrcer.workflow.run import Run
+
+_LONGEST_ISSUE = 60_000
+
+
+def start(run: Run) -> IssueRead:
+    """Refuse what can't work, read the issue, and check out the base."""
+    _ = run.model, run.sandbox
+    issue, request = _read_issue(run), run.request
+    if request.publish:
+        if run.forge is None:
+            raise Refusal(f"{request.repo} has no remote on {run.settings.github_url}. Leave out --publish.")
+        run.forge.check_rights()
+    url, branch, why = request.repo, request.base, "as asked" if request.base else "the repository's HEAD"
+    if run.forge and not request.is_path:
+        url = run.forge.repository().clone_url
+        if not branch:
+            branch, why = run.forge.base_branch()
+    run.start_from(url, branch, why)
+    run.say_where_it_starts()
+    return issue
+
+
+def _read_issue(run: Run) -> IssueRead:
+    if run.request.issue is None or run.forge is None:
+        title, _, rest = run.request.text.partition("\n")
+        is_title = len(title) <= 200
+        return IssueRead(title.lstrip("# ")[:200], rest.strip() if is_title else run.request.text)
+    issue = run.forge.issue(run.request.issue)
+    if issue.slug != run.forge.repository().slug:
+        run.note(f"The issue has moved to {issue.url}")
+        run.forge = GitHub(issue.slug, run.settings, run.token)
+    run.remote = address.repo(issue.slug, run.settings.github_url)
+    cut = "\n[The rest is left out.]" if len(issue.text) > _LONGEST_ISSUE else ""
+    return IssueRead(issue.title, issue.text[:_LONGEST_ISSUE] + cut, issue.url, issue.number)
+
+
+def check_welcome(run: Run, issue: IssueRead) -> None:
+    """Raise `Blocked`; or, with `--local`, only warn."""
+    if run.forge and (obstacle := run.forge.obstacle(issue.number)):
+        _object(run, obstacle)
+    if not run.journal.last(PolicyRead):
+        shared = policy.passages(run.forge.owner_files()) if run.forge else []
+        shared = [policy.Passage(f"the owner's .github/{found.path}", found.line, found.text) for found in shared]
+        run.journal.append(opinions.read_policy(run, run.brief.ai_policy + shared))
+    if reason := ban(run):
+        _object(run, reason)
+
+
+def ban(run: Run) -> str:
+    read = run.journal.last(PolicyRead)
+    if read is None or read.stance != "ban":
+        return ""
+    link = f" {run.remote.url}" if run.remote else ""
+    return f"The project does not accept work made by AI. {read.reason}{link}"
+
+
+def _object(run: Run, reason: str) -> None:
+    if not run.request.local:
+        raise Blocked(f"{reason}\nTo work on it without publishing, add --local.")
+    run.note(f"{reason}\nThe work goes on, as --local asks. It can't be published while this holds.", warning=True)
