@@ -7,6 +7,8 @@ import sys
 import time
 from pathlib import Path
 
+import psutil
+
 from dispatches import log
 from dispatches.events import Created, Granted
 from dispatches.journal import Journal
@@ -32,6 +34,13 @@ def until(condition, timeout=60):
         assert time.monotonic() < deadline, "the condition never held"
         time.sleep(0.02)
     return value
+
+
+def is_gone(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def git(cwd, *args, stdin=None):
