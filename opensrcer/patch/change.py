@@ -32,6 +32,8 @@ class Hunk:
     heading: str = ""
     unterminated: str = ""
     """The tags of the lines that are marked as having no line end."""
+    sound: bool = False
+    """Every hunk of its file is counted rightly, so the line numbers were not made up."""
     last: bool = False
     """Nothing follows it in the text, so that this is where a cut would be."""
     torn: bool = False

@@ -8,7 +8,7 @@ from opensrcer.patch.change import Change, Hunk, Line, PatchError
 
 _NUMBERS = re.compile(r"@@ *-(\d{1,9})(?:,(\d{1,9}))? +\+\d+(?:,(\d{1,9}))? *@@(.*)")
 _OPENING = re.compile(r"^([ \t>]*)(?:diff --git |--- .*\n[ \t>]*\+\+\+ |\*\*\* \w+ File: )", re.MULTILINE)
-_BOUNDARY = re.compile(r"@@|diff -|```|~~~|\*\*\* (?:\w+ File: |End )|From [0-9a-f]{40} |Binary files |Only in ")
+_BOUNDARY = re.compile(r"@@|diff -|\*\*\* (?:\w+ File: |End )|From [0-9a-f]{40} |Binary files |Only in ")
 _ENDS_IN_HEADER = re.compile(r"\n(?:(?:--- a/|\+\+\+ b/|(?:---|\+\+\+) /dev/).*\s*|d|di|dif|diff(?: -[-git]*)?|@)\Z")
 _BULLET = re.compile(r"- (?:\*\*|[\w`])\S* \S|---$")
 _FORM = "Start each file with `--- a/PATH` and `+++ b/PATH`, and each hunk with an `@@` line."
@@ -23,9 +23,12 @@ def parse(diff: str | bytes, *, whole: bool = False) -> list[Change]:
         raise PatchError("The diff is cut: it ends within a file's header. Send all of it.")
     for change in changes:
         _check(change)
-    if changes[-1].hunks and (hunk := changes[-1].hunks[-1]).last and hunk.lines:
-        hunk.last = not (whole and hunk.changes and changes[-1].old is None)
-        hunk.torn = not whole and hunk.lines[-1].tag == "+" and text.endswith("+" + hunk.lines[-1].text)
+        sound = all(hunk.complete for hunk in change.hunks)
+        for hunk in change.hunks:
+            hunk.sound = sound
+    if changes[-1].hunks and (end := changes[-1].hunks[-1]).last and end.lines:
+        end.last = not (whole and end.changes and changes[-1].old is None)
+        end.torn = not whole and end.lines[-1].tag == "+" and text.endswith("+" + end.lines[-1].text)
     return changes
 
 
@@ -39,8 +42,7 @@ def _check(change: Change) -> None:
 
 def _lines(text: str) -> list[str]:
     if not (opening := _OPENING.search(text)):
-        cause = " It looks like UTF-16 or binary: save it as UTF-8." if "\0" in text else f" {_FORM}"
-        raise PatchError("No file header was found in the diff." + cause)
+        raise PatchError(f"No file header was found in the diff. {_headless(text)}")
     if "\r" in text[opening.start() : text.find("\n", opening.start())]:
         text = text.replace("\r\n", "\n").removesuffix("\r")  # otherwise a CR belongs to the file
     if "*** Begin Patch" in text[: opening.start()] and "*** End Patch" not in text:
@@ -48,6 +50,14 @@ def _lines(text: str) -> list[str]:
     margin = opening[1]
     lines = text.removesuffix("\n").split("\n")
     return ["" if line == margin.rstrip() else line.removeprefix(margin) for line in lines]
+
+
+def _headless(text: str) -> str:
+    if "\0" in text:
+        return "It looks like UTF-16 or binary: save it as UTF-8."
+    if "\r+++ " in text:
+        return "Its lines end in CR alone: save it with LF or CRLF."
+    return _FORM if text.strip() else "It is empty."
 
 
 class _Reader:
@@ -159,7 +169,10 @@ def _starts_prose(hunk: Hunk, body: list[str], number: int) -> bool:
     ends = line in ("", "-- ", "---") and hunk.complete  # a gap, a mail signature or a rule
     if not ends and (line.startswith((" ", "+", "-", "\\ ")) or not line.strip()):
         return False
-    set_apart = hunk.complete or (number > 0 and not body[number - 1])
+    fence = line.startswith(("```", "~~~"))
+    if fence and hunk.complete:
+        return True
+    set_apart = fence or hunk.complete or (number > 0 and not body[number - 1])
     if not set_apart and max(hunk.missing) > 0:
         return False
     later = (other for other in body[number + 1 :] if other.startswith(("+", "-")))

@@ -93,7 +93,7 @@ def _chosen(text: Text, hunk: Hunk, matches: dict[int, int]) -> int:
         starts = [start for start in starts if _is_under(text, start, hunk.heading)] or starts
     if len(starts) == 1 and hunk.start not in matches.keys() - starts:
         return matches[starts[0]]
-    if hunk.start in starts and hunk.complete:
+    if hunk.start in starts and hunk.sound:
         return matches[hunk.start]
     raise _ambiguous(list(matches))
 
@@ -144,7 +144,7 @@ def _best_place(text: Text, hunk: Hunk, keys: list[str], above: int, below: int)
     neighbours = {n for n in (above - 1, below) if 0 <= n < len(keys)}
     touching = {n for n in neighbours if _is_at(text, best - first + n, keys[n])}
     if rivals and touching == neighbours:
-        rivals = [at for at in rivals if 2 * len(support.get(at, keys)) > len(support[best])]
+        rivals = [at for at in rivals if 2 * len(support.get(at, keys)) >= len(support[best])]
     if rivals:
         raise _ambiguous([text.solid[at] for at in sorted([best, *rivals])])
     if not (touching == neighbours or (touching and len(places) == 1)) or (context and not support[best] | touching):

@@ -8,6 +8,7 @@ import pytest
 
 from opensrcer.git import Repo
 from opensrcer.patch.ladder import PatchError, apply
+from tests.support import write
 
 COMMON = ["", "", "}", "    return x", "    x += 1", "if x:"]
 
@@ -53,14 +54,15 @@ def noise(rng, diff):
     return "".join(pieces)
 
 
-def outcomes(folder, spoil, rounds):
+def outcomes(root, spoil, rounds):
     """For each case its seed, what was wanted, and the result; None for a refusal."""
     for seed in range(rounds):
         rng = random.Random(seed)
         old, new = ("".join(line + "\n" for line in lines) for lines in case(rng))
         if old == new:
             continue
-        (folder / "f.txt").write_text(old)
+        folder = root / str(seed)
+        write(folder, {"f.txt": old})
         diff = "".join(difflib.unified_diff(old.splitlines(True), new.splitlines(True), "a/f.txt", "b/f.txt"))
         try:
             apply(Repo(folder), spoil(rng, diff))

@@ -47,7 +47,8 @@ def test_every_form_applies_like_a_clean_diff(tree, form):
 
 
 REFUSED = {
-    "empty": ("", "No file header"),
+    "empty": ("", "empty"),
+    "cr": (DIFF.replace("\n", "\r"), "CR alone"),
     "prose": ("Change line 9 to nine.", "No file header"),
     "no file": (f"@@ -6,7 +6,8 @@\n{BODY}", "No file header"),
     "utf-16": (DIFF.encode("utf-16"), "UTF-16"),
@@ -91,6 +92,12 @@ def test_lines_that_look_like_headers_or_fences_are_content(tree):
     tree = tree({"f.txt": "```\n-- old\n--\n```\n"})
     tree.apply(f"{HEAD}@@ -1,4 +1,3 @@\n ```\n--- old\n+++ new\n---\n ```\n")
     assert tree["f.txt"] == "```\n++ new\n```\n"
+
+
+def test_a_fence_that_lost_its_tag_does_not_end_the_hunk(tree):
+    tree = tree({"f.txt": "a\n```\nb\n"})
+    tree.apply(f"```diff\n{HEAD}@@\n-a\n+A\n```\n-b\n+B\n```\n")
+    assert tree["f.txt"] == "A\n```\nB\n"
 
 
 def test_an_empty_line_among_added_ones_is_added(tree):

@@ -76,6 +76,11 @@ def test_a_sound_header_tells_equal_places_apart(tree, header):
     assert tree["m.py"].split("\n")[10] == "    items = list(items)"
 
 
+def test_line_numbers_decide_nothing_when_another_hunk_is_miscounted(tree):
+    diff = hunk("-def total(items):\n+def cost(items):\n", "@@ -1,5 +1,9 @@") + f"@@ -10,2 +10,3 @@\n{TWICE}"
+    assert "ambiguous" in tree({"m.py": CODE}).refusal(diff)
+
+
 def test_drifted_context_is_placed_by_content(tree):
     tree = tree({"m.py": CODE})
     diff = hunk(' def count(items):\n     """Invented."""\n     result = 0\n+    seen = 0\n     for item in items:\n')
@@ -88,10 +93,11 @@ def test_drifted_context_is_placed_by_content(tree):
     [
         "     invented()\n-        result += 1\n+        result += 2\n     invented()\n",
         "     invented()\n-    result = 0\n+    result = 1\n     for item in items:\n",
+        "     invented()\n     result = 0\n+    seen = 0\n     for item in items:\n",
         " def count(items):\n+    check(items)\n     for item in items:\n",
         "     for item in items:\n-        result += item.cost\n+        result += 2\n",
     ],
-    ids=["no context fits", "two places fit", "neighbours are apart", "invented removal"],
+    ids=["no context fits", "two places fit", "two gaps fit", "neighbours are apart", "invented removal"],
 )
 def test_content_refuses_what_is_not_certain(tree, body):
     assert "Hunk 1 of m.py" in tree({"m.py": CODE}).refusal(hunk(body))
