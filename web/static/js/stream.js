@@ -23,7 +23,7 @@ export async function follow(dispatch, cursor, receive) {
       const response = await send(address, { headers: { "Last-Event-ID": cursor }, signal: hidden.signal });
       byId("connection").textContent = "";
       for await (const messages of batches(response)) {
-        cursor = messages.at(-1)?.id ?? cursor;
+        cursor = messages.findLast(({ id }) => id)?.id ?? cursor;
         receive(messages);
       }
     } catch (error) {
@@ -36,7 +36,8 @@ export async function follow(dispatch, cursor, receive) {
   }
 
   for (;;) {
-    while (document.hidden) await new Promise((go) => document.addEventListener("visibilitychange", go, { once: true }));
+    while (document.hidden)
+      await new Promise((go) => document.addEventListener("visibilitychange", go, { once: true }));
     await withSlot(listen);
     await new Promise((go) => setTimeout(go, PAUSE_MS));
   }

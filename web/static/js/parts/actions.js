@@ -113,7 +113,9 @@ export function fixThis({ request }, text, usd) {
   const { repo, base, demo } = request;
   const options = () => ({ budget: budget.valueAsNumber, model: request.options.model });
   const go = () => start(demo ? { demo } : { repo, base, text: task.value, options: options() });
-  const words = demo ? "This runs the recorded demo fix, for $0." : "A new dispatch starts from this text. Say what should change.";
+  const words = demo
+    ? "This runs the recorded demo fix, for $0."
+    : "A new dispatch starts from this text. Say what should change.";
   const fields = demo ? [] : [task, field("Budget $", budget)];
   dialog("Fix this", [h("p", "muted", words), ...fields], ["Start fix", go]);
 }

@@ -57,12 +57,27 @@ export async function attempt(control, work, box) {
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     const wantsKey = /_API_KEY|GITHUB_TOKEN/.test(error.message) && location.pathname !== "/settings";
-    const words = [...sentence(error.message), " ", wantsKey && h("a", { href: "/settings" }, "Add the key in Settings.")];
+    const words = [
+      ...sentence(error.message),
+      " ",
+      wantsKey && h("a", { href: "/settings" }, "Add the key in Settings."),
+    ];
     if (box) fill(box, ...words);
     else dialog("That didn't work", [h("p", {}, ...words)]);
   } finally {
     control.ariaDisabled = null;
   }
+}
+
+/**
+ * An element that fills itself, or says why it couldn't.
+ * @param {(place: HTMLElement) => Promise<unknown>} load
+ */
+export function loading(load) {
+  const box = alertBox();
+  const place = h("div", "stack", box);
+  attempt(box, () => load(place), box);
+  return place;
 }
 
 /**

@@ -5,7 +5,8 @@ import { PHASES, VERDICTS, count, dollars, state } from "../words.js";
 import { badge, notice, outside, sentence } from "./controls.js";
 
 const MOST_CHARACTERS = 20_000;
-const QUIET = /^(created|queued|granted|started|reserved|settled|stopping|prompt|briefed|changed|proposed|publish.*)$/;
+const QUIET =
+  /^(created|held|queued|granted|started|reserved|settled|ending|prompt|briefed|changed|proposed|publish.*)$/;
 
 /**
  * Events that the heading or the side already shows have no entry.
@@ -42,8 +43,10 @@ export function entry({ event, html, words }) {
       return [remark(`Tests run with \`${event.command}\`. ${event.why}`)];
     case "ai-policy":
       return [event.stance !== "none" && remark(`AI policy: ${event.stance}. ${event.reason}`)];
-    case "held":
-      return [remark(event.reason)];
+    case "todo":
+      return [step("To-do list", "", event.tasks.map(({ text, done }) => `${done ? "✓" : "○"} ${text}`).join("\n"))];
+    case "compacted":
+      return [step("History compacted", "", event.summary)];
     case "approval-asked":
       return [step("Asked for approval", event.name, event.action)];
     case "approval-answered":
@@ -58,8 +61,6 @@ export function entry({ event, html, words }) {
       return [!QUIET.test(event.type) && h("p", "remark clipped", words)];
   }
 }
-
-
 
 /** @param {string} text Long output keeps its end, where the error usually is. */
 export function clip(text) {

@@ -13,7 +13,8 @@ const MOST_TESTS = 20;
 export function evidence({ judgement, test_plan, status, proposed, warnings, ...detail }) {
   const command = judgement?.command || test_plan?.command;
   const pending = status === "ended" ? "No change was tested." : "Crucible runs the tests once there is a change.";
-  const totals = judgement && `${judgement.passed} passed, ${judgement.failed} failed, in ${duration(judgement.seconds)}`;
+  const totals =
+    judgement && `${judgement.passed} passed, ${judgement.failed} failed, in ${duration(judgement.seconds)}`;
   return [
     h("div", "cluster spread", h("h2", {}, "Evidence"), judgement && badge(VERDICTS[judgement.status])),
     judgement ? h("p", {}, ...sentence(judgement.reason)) : h("p", "muted", pending),
@@ -33,7 +34,11 @@ export function evidence({ judgement, test_plan, status, proposed, warnings, ...
 /** @param {Schemas["Finding"][]} all */
 export function findings(all) {
   return all.map(({ kind, text, path, blocks }) => {
-    const label = h("b", {}, kind.replace(/[-_]/g, " ").replace(/^./, (letter) => letter.toUpperCase()));
+    const label = h(
+      "b",
+      {},
+      kind.replace(/[-_]/g, " ").replace(/^./, (letter) => letter.toUpperCase()),
+    );
     const heading = h("p", "cluster", label, h("code", {}, path), blocks && badge(["Blocks publishing", "bad"]));
     return h("div", `notice ${blocks ? "bad" : "warn"}`, heading, h("p", {}, text));
   });
@@ -45,7 +50,8 @@ export function findings(all) {
  * @param {string[]} names
  */
 function tests(title, tone, names = []) {
-  const list = (/** @type {string[]} */ some) => h("ul", `tests ${tone}`, ...some.map((n) => h("li", {}, h("code", {}, n))));
+  const list = (/** @type {string[]} */ some) =>
+    h("ul", `tests ${tone}`, ...some.map((n) => h("li", {}, h("code", {}, n))));
   const rest = names.slice(MOST_TESTS);
   const more = rest.length > 0 && h("details", {}, h("summary", "muted", `${rest.length} more`), list(rest));
   return names.length ? [h("h3", {}, title), list(names.slice(0, MOST_TESTS)), more] : [];
