@@ -1,8 +1,8 @@
 """GitHub's REST API as HTTP: paging, rate limits, redirects, and errors in plain words."""
 
-import time
 from collections.abc import Iterator
 from email.utils import parsedate_to_datetime
+from time import sleep, time
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
@@ -115,13 +115,13 @@ class Api:
                     continue
                 if not (again and reply.is_server_error):
                     raise self._refusal(reply)
-            time.sleep(0.25 * 3 ** (attempt - 1))
+            sleep(0.25 * 3 ** (attempt - 1))
 
     def _wait(self, seconds: float, attempt: int) -> None:
         if seconds > _LONGEST_WAIT_S or attempt >= _ATTEMPTS:
             hint = "" if self._token else ", or set GITHUB_TOKEN for a higher limit"
             raise Refusal(f"GitHub's rate limit is used up. Try again in {seconds // 60 + 1:.0f} min{hint}.")
-        time.sleep(seconds)
+        sleep(seconds)
 
     def _stay_home(self, request: httpx2.Request) -> None:
         """Redirects and links to further pages come from the server, and every request carries the token."""
@@ -170,7 +170,7 @@ def _rate_limit(reply: httpx2.Response, attempt: int) -> float | None:
     if headers.get("retry-after", "").isdecimal():
         return float(headers["retry-after"])
     if headers.get("x-ratelimit-remaining") == "0" and headers.get("x-ratelimit-reset", "").isdecimal():
-        now = parsedate_to_datetime(headers["date"]).timestamp() if "date" in headers else time.time()
+        now = parsedate_to_datetime(headers["date"]).timestamp() if "date" in headers else time()
         return max(int(headers["x-ratelimit-reset"]) - now, 0) + 1
     limited = reply.status_code == 429 or "rate limit" in _message(reply).lower()
     return 60.0 * 2.0 ** (attempt - 1) if limited else None

@@ -85,7 +85,7 @@ def _resolve(url: str, refs: dict[str, str], branch: str) -> tuple[str, str]:
     if not branch:
         if "HEAD" not in refs:
             raise Refusal(f"{url} has no commits. Push something to it first.")
-        return refs["HEAD"], refs.get("default", "HEAD").removeprefix("refs/heads/")
+        return refs["HEAD"], refs.get("->HEAD", "HEAD").removeprefix("refs/heads/")
     for name in _prefixes(branch):
         for ref in (f"refs/heads/{name}", f"refs/tags/{name}^{{}}", f"refs/tags/{name}"):
             if ref in refs:

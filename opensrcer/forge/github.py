@@ -2,10 +2,10 @@
 
 import base64
 import re
-import time
 from collections.abc import Sequence
 from datetime import datetime
 from functools import cached_property
+from time import monotonic, sleep
 from typing import Any
 from urllib.parse import quote, urlsplit
 
@@ -158,11 +158,11 @@ class GitHub(Forge):
             return repository
         # This gives the user's fork if there is one, whatever it is called.
         fork = self._api.post(f"{self._path}/forks", replies.FullRepository, {"default_branch_only": True}).plain()
-        deadline, pause = time.monotonic() + _FORK_WAIT_S, 0.25
+        deadline, pause = monotonic() + _FORK_WAIT_S, 0.25
         while not self._tip(f"/repos/{fork.slug}", fork.default_branch):
-            if time.monotonic() > deadline:
+            if monotonic() > deadline:
                 raise Hold(f"GitHub is still making the fork {fork.url}. Publish again in a few minutes.")
-            time.sleep(pause := min(pause * 2, 10))
+            sleep(pause := min(pause * 2, 10))
         return fork
 
     def open_draft(self, head: Repository, branch: str, base: str, title: str, body: str) -> Pull:

@@ -108,7 +108,7 @@ class _Publisher:
             raise Blocked(f"{name} already has this change: {self.forge.repository().url}/commit/{tip}")
 
     def _push(self, remote: Remote, tip: str | None) -> str:
-        if tip and self._tree(remote, tip) == self.proposed.tree:
+        if tip and self._tree(remote, tip) == self.proposed.tree and self.forge.descends(tip, self.checkout.base):
             return tip
         parents = [argument for parent in self._parents(tip) for argument in ("-p", parent)]
         message = self.proposed.message.encode()

@@ -21,11 +21,10 @@ class Remote:
         self.git_dir, self.url, self._token = git_dir, url, token
 
     def refs(self, *patterns: str) -> dict[str, str]:
-        """Commits by ref. The key "default" gives the ref that HEAD names."""
+        """Commits by ref. The key "->HEAD" gives the ref that HEAD names."""
         lines = self._read("ls-remote", "--symref", "--", self.url, *patterns).decode(errors="replace").splitlines()
         pairs = [line.split("\t") for line in lines]
-        default = {"default": value[5:] for value, name in pairs if name == "HEAD" and value.startswith("ref: ")}
-        return {name: value for value, name in pairs if not value.startswith("ref: ")} | default
+        return {"->" * value.startswith("ref: ") + name: value.removeprefix("ref: ") for value, name in pairs}
 
     def tip(self, branch: str) -> str | None:
         return self.refs(f"refs/heads/{branch}").get(f"refs/heads/{branch}")
