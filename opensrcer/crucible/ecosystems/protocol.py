@@ -36,6 +36,8 @@ class Plan:
     """For the ecosystem's own use."""
     runs_code: bool = False
     """Whether set-up runs the repository's own code, so that the whole tree determines the environment."""
+    given: bool = False
+    """Whether `command` is the user's own, to which nothing can safely be appended."""
 
     @property
     def from_top(self) -> str:
@@ -138,7 +140,7 @@ class Ecosystem(ABC):
 
     def override(self, plan: Plan, files: Files, setup: str, command: str) -> Plan:
         """The plan with the user's own commands. Either may be empty."""
-        return replace(plan, setup=setup or plan.setup, command=command or plan.command)
+        return replace(plan, setup=setup or plan.setup, command=command or plan.command, given=bool(command))
 
     def admit(self, path: str, old: str, new: str) -> Admitted:
         """A changed `config` file. The patch may bring dependencies, fixtures and the registration of tests."""
