@@ -3,15 +3,18 @@
 import os
 import shlex
 import shutil
+import stat
 import subprocess
+from collections.abc import Iterator
 from contextlib import suppress
 from glob import glob
 from pathlib import Path
 
 from opensrcer.home import Home
+from opensrcer.sandbox import seccomp
 from opensrcer.sandbox.backend import Backend
 from opensrcer.sandbox.job import Job
-from opensrcer.sandbox.process import Process
+from opensrcer.sandbox.process import Confined
 from opensrcer.sandbox.protocol import Result
 from opensrcer.sandbox.toolchains import SYSTEM, Toolchains, within
 from opensrcer.settings import Settings
@@ -54,16 +57,19 @@ class Bubblewrap(Backend):
         self._bash = shutil.which("bash", path=os.pathsep.join(self.tools.path)) or "bash"
         self._base = [shutil.which("bwrap") or "bwrap", *_ISOLATION.split(), *_FRESH.split(), *self._etc()]
         self._blanks = {file: self._blank(file) for file in self.tools.secrets()}
+        (self.scratch / "filter").write_bytes(seccomp.program())
 
     def prepare(self, job: Job) -> None:
         job.env |= self.tools.env | {"PATH": os.pathsep.join(self.tools.path)}
+        job.cap_processes(self.settings.sandbox_processes)
 
     def launch(self, job: Job, start: str) -> Result:
         argv = [*self._base, *self._view(job.readable)]
         for mount in job.mounts:
             argv += ["--bind" if mount.writable else "--ro-bind", str(mount.source.absolute()), self.place(mount)]
-        argv += ["--remount-ro", "/", self._bash, start]
-        return _Namespace(argv, self.settings, {}).follow(job.command)
+        with (self.scratch / "filter").open("rb") as rules:
+            argv += ["--remount-ro", "/etc", "--remount-ro", "/", "--seccomp", str(rules.fileno()), self._bash, start]
+            return _Namespace(argv, self.settings, {}, fds=[rules.fileno()]).follow(job.command)
 
     def _view(self, readable: list[Path]) -> list[str]:
         """Arguments that show the toolchains and `readable`. A folder comes before whatever lies in it."""
@@ -91,13 +97,14 @@ class Bubblewrap(Backend):
         (etc / "passwd").write_text(f"sandbox:x:{os.getuid()}:{os.getgid()}::/tmp/home:/bin/bash\n")
         (etc / "group").write_text(f"sandbox:x:{os.getgid()}:\n")
         (etc / "hosts").write_text("127.0.0.1 localhost sandbox\n::1 localhost\n")
-        argv = ["--ro-bind", str(etc), "/etc"]
+        argv = ["--bind", str(etc), "/etc"]
         for path in (Path(found) for name in _ETC for found in glob(f"/etc/{name}")):
             copy = self.scratch / path.relative_to("/")
             copy.parent.mkdir(parents=True, exist_ok=True)
             if path.is_dir():
                 copy.mkdir()
                 argv += ["--ro-bind", str(path), str(path)]
+                argv += [word for file in _restricted(str(path)) for word in ("--ro-bind", os.devnull, file)]
             elif os.access(path, os.R_OK):
                 shutil.copyfile(path, copy)
         return argv
@@ -108,17 +115,19 @@ class Bubblewrap(Backend):
         return blank
 
 
-class _Namespace(Process):
+def _restricted(folder: str) -> Iterator[str]:
+    """The files that we can read only because we are root."""
+    for entry in os.scandir(folder) if os.getuid() == 0 else ():
+        if entry.is_dir(follow_symlinks=False):
+            yield from _restricted(entry.path)
+        elif not entry.is_symlink() and not entry.stat().st_mode & stat.S_IROTH:
+            yield entry.path
+
+
+class _Namespace(Confined):
     def end(self) -> None:
         if self.child.poll() is None:
             self.kill_members()
             with suppress(subprocess.TimeoutExpired):
                 self.child.wait(5 if self.members else 0)
             super().end()
-
-    def stored(self) -> int:
-        for member in self.members:
-            with suppress(OSError):
-                disks = [os.statvfs(f"/proc/{member.pid}/root/{folder}") for folder in ("tmp", "dev")]
-                return sum((disk.f_blocks - disk.f_bfree) * disk.f_frsize for disk in disks)
-        return 0

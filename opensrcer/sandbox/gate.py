@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import unquote, urljoin, urlsplit
 
 import msgspec
 
@@ -27,7 +27,8 @@ PUBLIC = [
     "plugins.gradle.org",
     "plugins-artifacts.gradle.org",
 ]
-_ARCHIVE = re.compile(r"\.(whl|zip|tgz|tar|gz|bz2|xz|egg|crate|metadata)$")
+_ARCHIVE = re.compile(r"\.(whl|zip|tgz|tar|gz|bz2|xz|egg|crate|metadata)$|/download$")
+_DETOUR = re.compile(r"/\.\.|[;\\#?]|%2e", re.IGNORECASE)
 
 
 class _File(msgspec.Struct):
@@ -61,7 +62,7 @@ class Gate:
         self.registries = registries
         """Those whose traffic the proxy reads. It only carries the rest."""
         self.named = named
-        """The hosts and ports that replies have named."""
+        """The hosts and ports that replies have named, and the addresses that they have led to."""
 
     def allows(self, origin: Origin) -> bool:
         return bool(self.registry_at(origin)) or origin.authority in self.named or matches(origin, self.hosts)
@@ -71,19 +72,23 @@ class Gate:
         return next((each.origin for each in self.registries if each.origin.authority == origin.authority), None)
 
     def authorization(self, origin: Origin, path: str) -> str:
-        """Of several credentials for one host, the one whose registry is nearest to `path`."""
+        """The nearest registry's credentials. Only packages get them: the rest of a host may hand out tokens."""
         known = [each for each in self.registries if each.origin == origin and each.authorization]
-        known.sort(key=lambda each: len(each.path) if _under(path, each) else -1, reverse=True)
+        inside = any(_under(path, re.sub(r"/\+?simple$", "", each.path)) for each in known)
+        if _DETOUR.search(unquote(path)) or not (inside or _ARCHIVE.search(path) or f"{origin}{path}" in self.named):
+            return ""
+        known.sort(key=lambda each: len(each.path) if _under(path, each.path) else -1, reverse=True)
         return known[0].authorization if known else ""
 
     def is_index(self, origin: Origin, path: str) -> bool:
-        listed = any(each.origin == origin and each.index and _under(path, each) for each in self.registries)
+        listed = any(each.origin == origin and each.index and _under(path, each.path) for each in self.registries)
         return listed and not _ARCHIVE.search(path)
 
     def follow_redirect(self, origin: Origin, path: str, location: str) -> None:
         url = urljoin(f"{origin}{path}", location)
         if any(each.origin == origin for each in self.registries) and (target := self._name(origin, url)):
             place = urlsplit(url).path
+            self.named.add(f"{target}{place}")
             if self.is_index(origin, path) and not _ARCHIVE.search(place) and not self.is_index(target, place):
                 self.registries.append(Registry(target, place.rstrip("/"), "", index=True))
 
@@ -102,8 +107,8 @@ class Gate:
         return None
 
 
-def _under(path: str, registry: Registry) -> bool:
-    return f"{path}/".startswith(f"{registry.path}/")
+def _under(path: str, folder: str) -> bool:
+    return f"{path}/".startswith(f"{folder}/")
 
 
 def _links(body: bytes) -> Iterator[str]:

@@ -6,6 +6,7 @@ import socket
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
+from opensrcer.errors import Refusal
 from opensrcer.sandbox import certificates
 from opensrcer.sandbox.address import Origin
 from opensrcer.sandbox.clients import cargo, go, java, node, python
@@ -35,7 +36,11 @@ class Network:
     def __init__(self, environ: Mapping[str, str], install_hosts: Sequence[str]) -> None:
         self._found = found = Found(environ)
         for client in (python, node, cargo, go, java):
-            client.read(found)
+            try:
+                client.read(found)
+            except (AttributeError, TypeError, ValueError) as error:
+                whose = (client.__doc__ or "").partition(".")[0]
+                raise Refusal(f"A value in your settings for {whose} is of the wrong kind. Mend it.") from error
         self._hosts = [*PUBLIC, *install_hosts]
         self._registries = [each for each in found.registries if each.authorization or not matches(each.origin, PUBLIC)]
         self._named: set[str] = set()
@@ -79,7 +84,7 @@ class Network:
         if self._found.java:
             (job.control.source / "ca.p12").write_bytes(certificates.java_store(self._bundle))
             options.append(f"-Djavax.net.ssl.trustStore={control}/ca.p12")
-        job.steps.append(f'export JAVA_TOOL_OPTIONS="$JAVA_TOOL_OPTIONS {" ".join(options)}"')
+        job.steps.append(f'export JAVA_TOOL_OPTIONS="$JAVA_TOOL_OPTIONS -Duser.home=$HOME {" ".join(options)}"')
 
     def _set_up_clients(self, job: Job, control: str) -> None:
         job.env |= {name: value.replace("$HOME", job.env["HOME"]) for name, value in self._found.env.items()}

@@ -61,7 +61,13 @@ class Process:
     """A program that runs a command. It starts and ends on one thread, to which `--die-with-parent` ties it."""
 
     def __init__(
-        self, argv: Sequence[str], settings: Settings, env: Mapping[str, str], fds: Sequence[int] = ()
+        self,
+        argv: Sequence[str],
+        settings: Settings,
+        env: Mapping[str, str],
+        *,
+        fds: Sequence[int] = (),
+        stdin: int = subprocess.DEVNULL,
     ) -> None:
         self.settings = settings
         self.started = time.monotonic()
@@ -69,7 +75,7 @@ class Process:
             argv,
             env=env,
             cwd="/",
-            stdin=subprocess.DEVNULL,
+            stdin=stdin,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             pass_fds=fds,
@@ -112,8 +118,12 @@ class Process:
         self.members = {member for member in self.members if member.is_running()}
         if self.child.returncode is None:
             with suppress(psutil.Error):
-                self.members.update(psutil.Process(self.child.pid).children(recursive=True))
+                if root := self.root():
+                    self.members.update(root.children(recursive=True))
         return self.members
+
+    def root(self) -> psutil.Process | None:
+        return psutil.Process(self.child.pid)
 
     def stored(self) -> int:
         """Bytes in files that live in memory."""
@@ -163,6 +173,18 @@ class Process:
             with suppress(psutil.Error):
                 total += measure(member)
         return total
+
+
+class Confined(Process):
+    """One with a root of its own, in which these folders live in memory."""
+
+    def stored(self) -> int:
+        for member in self.members:
+            with suppress(OSError):
+                folders = [f"/proc/{member.pid}/root/{name}" for name in ("tmp", "dev/shm", "dev")]
+                disks = {os.stat(folder).st_dev: os.statvfs(folder) for folder in folders}
+                return sum((disk.f_blocks - disk.f_bfree) * disk.f_frsize for disk in disks.values())
+        return 0
 
 
 def _share(member: psutil.Process) -> int:

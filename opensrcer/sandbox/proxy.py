@@ -49,9 +49,10 @@ class Proxy:
     def close(self) -> None:
         self._closed = True
         for each in list(self._open):
-            with suppress(OSError):
-                each.shutdown(socket.SHUT_RDWR)
-            each.close()
+            try:
+                each.shutdown(socket.SHUT_RDWR)  # wakes its thread, which closes it
+            except OSError:
+                each.close()
 
     def enter(self, client: socket.socket, origin: Origin, server: socket.socket | None = None) -> None:
         """Take a connection that is meant for `origin`."""

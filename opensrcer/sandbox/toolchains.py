@@ -3,9 +3,9 @@
 import os
 import re
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from glob import glob
+from glob import escape, glob
 from pathlib import Path
 
 SYSTEM = [
@@ -34,6 +34,11 @@ _PROGRAM = re.compile(
     r"(python|pypy|pip)[\d.]*|uvx?|poetry|pdm|hatch|tox|node|np[mx]|pnpm|yarn|corepack|bun|deno|cargo|rustc|go|gofmt"
     r"|javac?|mvn|gradle|cmake|ctest|ninja|meson|make|(gcc|g\+\+|clang|clang\+\+)(-\d+)?|nvcc|git|bash"
 )
+# What tells a toolchain's folder from any other that has a `bin`.
+_MARKS = (
+    "lib/python* lib/pypy* lib/node_modules include/node lib/rustlib pkg/tool lib/jvm.cfg lib/tools.jar lib/maven-*"
+    " lib/gradle-* share/cmake* lib/gcc lib/clang libexec/git-core nvvm"
+)
 # Where a toolchain's own folder may hold the user's settings, and so their credentials.
 _SETTINGS = [
     "pip.conf",
@@ -48,6 +53,7 @@ _SETTINGS = [
     "credentials",
     "credentials.toml",
     ".netrc",
+    ".env",
     ".git/config",
 ]
 _VERSIONS = (
@@ -67,6 +73,15 @@ def within(path: Path, folders: Iterable[Path]) -> bool:
     return any(f"{path}/".startswith(f"{folder}/") for folder in folders)
 
 
+def _without_shims(path: str) -> Iterator[str]:
+    """The shims of asdf and mise need the user's settings, so what they have installed takes their place."""
+    for entry in path.split(os.pathsep):
+        installed = glob(f"{escape(entry)}/../installs/*/*/bin") if entry.endswith("/shims") else []
+        yield from (
+            map(os.path.normpath, sorted(installed, key=os.path.getmtime, reverse=True)) if installed else [entry]
+        )
+
+
 class Toolchains:
     def __init__(self, environ: Mapping[str, str], state: Path) -> None:
         self.home = Path(environ.get("HOME") or Path.home())
@@ -77,6 +92,8 @@ class Toolchains:
         self.links: dict[Path, Path] = {}
         """Programs on PATH whose folder is not seen, and the files that they stand for."""
         self.env = {name: environ[name] for name in _CHOICES if name in environ}
+        if self.env.get("PYENV_VERSION") in [folder.name for folder in self.private[2:]]:
+            del self.env["PYENV_VERSION"]
         for variable, usual, parts in _MANAGERS:
             folder = Path(environ.get(variable) or self.home / usual)
             if [part for part in parts if self._add(folder / part)] and parts == ["."]:
@@ -85,14 +102,16 @@ class Toolchains:
         self.python = Path(getattr(sys, "_base_executable", sys.executable)).resolve()
         """The interpreter beneath our own environment. It comes last on PATH."""
         self._add(Path(sys.base_prefix))
-        entries = dict.fromkeys([*environ.get("PATH", "").split(os.pathsep), *_USUAL_PATH, str(self.python.parent)])
+        entries = dict.fromkeys([*_without_shims(environ.get("PATH", "")), *_USUAL_PATH, str(self.python.parent)])
         self.path = [entry for entry in entries if self._search(Path(entry))]
 
     def secrets(self) -> list[Path]:
         """The files among the toolchains that may hold a credential."""
-        places = [f"{root}/{version}" for root in self.roots for version in _VERSIONS]
+        places = [f"{escape(str(root))}/{version}" for root in self.roots for version in _VERSIONS]
         prefixes = ["/usr/", "/usr/local/", "/opt/homebrew/", *(found for place in places for found in glob(place))]
-        files = {os.path.realpath(file) for prefix in prefixes for name in _SETTINGS for file in glob(prefix + name)}
+        files = {
+            os.path.realpath(file) for prefix in prefixes for name in _SETTINGS for file in glob(escape(prefix) + name)
+        }
         return [file for file in map(Path, sorted(files)) if self.sees(file) and file.is_file()]
 
     def sees(self, path: Path) -> bool:
@@ -122,8 +141,9 @@ class Toolchains:
         if not real.is_file() or within(real, self.private[1:]):
             return
         prefix = real.parent.parent
-        installed = real.parent.name == "bin" and any((prefix / part).is_dir() for part in ("lib", "libexec", "pkg"))
+        package = re.match(r".*/node_modules/(@[^/]+/)?[^/]+(?=/)", str(real))
+        installed = real.parent.name == "bin" and any(any(prefix.glob(mark)) for mark in _MARKS.split())
         if not (installed and self._add(prefix)):
-            self._add(real)
+            self._add(Path(package[0]) if package else real)
         if not self.sees(program):
             self.links[program] = real

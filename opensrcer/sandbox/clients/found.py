@@ -64,11 +64,12 @@ class Found:
     def load(self, file: Path, parse: Callable[[str], Any]) -> Any:
         """A file of settings, or None. An error never quotes the file, which may hold a credential."""
         try:
-            return parse(file.read_text("utf-8-sig"))
+            text = file.read_text("utf-8-sig", "replace")
+            if "\0" in text:
+                raise Refusal(f"{file} is not UTF-8 text. Save it as UTF-8.")
+            return parse(text)
         except (FileNotFoundError, NotADirectoryError, PermissionError):
             return None
-        except UnicodeError as error:
-            raise Refusal(f"{file} is not UTF-8 text. Save it as UTF-8.") from error
         except (OSError, ValueError, SyntaxError) as error:
             raise Refusal(f"{file} is not valid, and installs need its settings. Mend it, or move it away.") from error
 
