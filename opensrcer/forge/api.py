@@ -138,6 +138,8 @@ class Api:
             what = reply.url.path.partition("/repos/")[2] or reply.url.path
             step = "that GITHUB_TOKEN has the right to it" if self._token else "set GITHUB_TOKEN if it is private"
             return NotFound(f"GitHub has no {what}, or it is private. Check the address, and {step}.")
+        if status == 410:
+            return NotFound(f"GitHub says: {said}. Choose another issue.")
         if status == 403 and (sso := reply.headers.get("x-github-sso", "").partition("url=")[2]):
             return Refusal(f"The organization wants this token authorized for single sign-on. Do that at {sso}")
         if status == 403 and "not accessible" in said and (right := reply.headers.get("x-accepted-github-permissions")):

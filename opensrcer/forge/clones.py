@@ -54,7 +54,7 @@ def history(checkout: Checkout, url: str, *, token: str, max_mb: int) -> Callabl
 
 
 def _known(folder: Path, note: Path, branch: str, commit: str, refresh: bool) -> Origin | None:
-    """What can be served without asking the remote. That is never so for a private clone."""
+    """What can be served without asking the remote. That is never so for a clone that has ever been private."""
     if (folder / "private").exists():
         return None
     if commit:
@@ -70,15 +70,13 @@ def _reach(folder: Path, url: str, token: str, branch: str) -> tuple[Remote, dic
     patterns = ["HEAD", *names, *(name + "^{}" for name in names)]
     remote = Remote(folder, url)
     try:
-        refs = remote.refs(*patterns)
+        return remote, remote.refs(*patterns)
     except NotFound:
         (folder / "private").touch()
         if not token:
             raise
-        remote = Remote(folder, url, token)
-        return remote, remote.refs(*patterns)
-    (folder / "private").unlink(missing_ok=True)
-    return remote, refs
+    remote = Remote(folder, url, token)
+    return remote, remote.refs(*patterns)
 
 
 def _resolve(url: str, refs: dict[str, str], branch: str) -> tuple[str, str]:
