@@ -16,6 +16,7 @@ from opensrcer import layers
 from opensrcer.checkout import Checkout, local_origin, remove
 from opensrcer.cli.output import emit, say
 from opensrcer.crucible.crucible import Crucible
+from opensrcer.errors import UsageError
 from opensrcer.events.evidence import Judgement, TestPlan
 from opensrcer.events.work import Note
 from opensrcer.home import Home
@@ -31,7 +32,10 @@ def run(args: argparse.Namespace) -> int:
     home = Home()
     flags = {name: value for name in ("setup_command", "test_command", "timeout") if (value := getattr(args, name))}
     settings = layers.load(home, os.environ, flags)
-    diff = sys.stdin.buffer.read() if args.diff == "-" else Path(args.diff).read_bytes()
+    try:
+        diff = sys.stdin.buffer.read() if args.diff == "-" else Path(args.diff).read_bytes()
+    except OSError as error:
+        raise UsageError(f"{args.diff}: {error.strerror}. Name a diff, or - for standard input.") from error
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     judgement = _judge(Path(args.repo).expanduser(), diff, settings, home)
     if args.json:
@@ -46,12 +50,12 @@ def _judge(repo: Path, diff: bytes, settings: Settings, home: Home) -> Judgement
     deadline = time.monotonic() + layers.seconds(settings.timeout)
     origin = local_origin(repo)
     home.prepare()
-    if has_edits(repo):
-        say(f"Starting from HEAD ({origin.commit[:10]}): your uncommitted edits are left out.", "dim", file=sys.stderr)
     with ExitStack() as stack:
         folder = Path(tempfile.mkdtemp(prefix="opensrcer-verify-"))
         stack.callback(remove, folder)
         checkout = Checkout(folder, origin)
+        if has_edits(repo, checkout):
+            _progress(Note(f"Starting from HEAD ({origin.commit[:10]}): your uncommitted edits are left out."))
         patch = _exact(checkout, diff)
         sandbox = stack.enter_context(closing(choose(settings, home, folder.name)))
         crucible = Crucible(checkout, sandbox, settings, home.environments, deadline=deadline, log=_progress)

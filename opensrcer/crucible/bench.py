@@ -34,6 +34,12 @@ class Run:
     def failures(self) -> list[str]:
         return self.having("failed", "unloaded")
 
+    def lost_in(self, other: "Run") -> list[str]:
+        """The tests that passed here and did not run there, under any name."""
+        ran = {name: other.cases[name] for name in other.having("passed", "failed", "unloaded")}
+        contents = {case.content for case in ran.values() if case.content}
+        return [name for name in self.having("passed") if name not in ran and self.cases[name].content not in contents]
+
     def obstacle(self) -> Unverified | None:
         """Why nothing can be compared with this run of the base's suite."""
         if self.result.timed_out:

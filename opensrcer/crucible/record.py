@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator
 from opensrcer.crucible.bench import Bench, Run
 from opensrcer.crucible.change import Patch
 from opensrcer.crucible.ecosystems.protocol import Case, Selection
+from opensrcer.crucible.site import Unverified
 
-# A changed result is rerun at least once in each tree, and further for as long as that is cheap.
 _MOST_RERUNS, _CHEAP_S = 5, 3.0
-_MOST_IDS = 200
+_MOST_NAMED = 200
 
 
 class Record:
@@ -41,23 +41,28 @@ class Record:
         for name in names:
             self._outcomes[tree, name].add("absent")
 
-    def rerun(self, tree: str, names: list[str]) -> None:
+    def rerun(self, tree: str, names: list[str]) -> set[str]:
+        """Run these tests, and give those that passed."""
         if not names:
-            return
+            return set()
         files = {self._files[name] for name in names}
         present = tuple(sorted(files - (set(self.patch.paths) - self.bench.files(tree).entries.keys())))
         if not present:
             self.absent(tree, names)
-            return
-        only = Selection() if "" in files else Selection(present, tuple(names) if len(names) <= _MOST_IDS else ())
-        run = self.run(tree, only)
+            return set()
+        whole = "" in files or len(present) > _MOST_NAMED
+        run = self.run(tree, Selection() if whole else Selection(present, tuple(names) * (len(names) <= _MOST_NAMED)))
+        if not run.cases and run.result.timed_out:
+            raise Unverified("Time ran out, or a test hung, while a changed result was rerun.", run.result.output)
         if not run.result.timed_out:
             self.absent(tree, set(names) - run.cases.keys())
+        return set(run.having("passed"))
 
-    @staticmethod
-    def rounds() -> Iterator[int]:
-        start = time.monotonic()
-        for number in range(_MOST_RERUNS):
-            yield number
-            if time.monotonic() - start > _CHEAP_S:
-                return
+
+def rounds(least: int = 1) -> Iterator[int]:
+    """Count reruns: `least`, and further for as long as that is cheap."""
+    start = time.monotonic()
+    for number in range(_MOST_RERUNS):
+        if number >= least and time.monotonic() - start > _CHEAP_S:
+            return
+        yield number

@@ -29,7 +29,7 @@ def _is_litter(patch: Patch, path: str) -> bool:
 
 def _belongs(patch: Patch, path: str, glob: str) -> bool:
     if not glob.endswith("/"):
-        return bool(patch.old.find(glob, posixpath.join(posixpath.dirname(path), "")))
+        return posixpath.dirname(path) in map(posixpath.dirname, patch.old.find(glob))
     folder = next(path[: slash.end()] for slash in re.finditer("/", path) if matches(path[: slash.end()], glob))
     if any(old.startswith(folder) for old in patch.old.entries):
         return True

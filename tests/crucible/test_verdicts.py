@@ -131,3 +131,40 @@ def test_a_flood_of_output_is_cut(judge):
     assert judgement.status == "failed"
     assert "the end" in judgement.output
     assert len(judgement.output) <= 6000
+
+
+def test_a_test_that_passes_only_in_the_whole_suite_can_still_be_broken(judge):
+    project = UNITTEST | {
+        "test_a.py": module("calc.ready = 2"),
+        "test_b.py": module("assert calc.ready and not hasattr(calc, 'bad')"),
+    }
+    judgement = judge(project, {"calc.py": FIXED + "bad = 1\n"})
+    assert (judgement.status, judgement.broken) == ("failed", ["test_b.Other.test_it"])
+
+
+def test_a_hang_that_comes_with_the_patch_is_stopped_long_before_the_deadline(judge, monkeypatch):
+    monkeypatch.setattr("opensrcer.crucible.bench._HANG_GRACE_S", 2)
+    judgement = judge(
+        UNITTEST, {"calc.py": CODE.replace("return value * 2", "__import__('time').sleep(9999)")}, timeout=9000
+    )
+    assert judgement.status == "unverified"
+    assert "test_calc.Calc.test_double" in judgement.reason
+
+
+ROWS = """\
+import calc, pytest
+
+@pytest.mark.parametrize("row, mean", [{}])
+def test_rows(row, mean):
+    assert calc.mean(row) == mean
+"""
+
+
+def test_a_new_row_may_renumber_the_others_but_none_may_go(lab):
+    crucible = lab.open(PYTEST | {"tests/test_rows.py": ROWS.format("([1], 1), ([2], 2), ([3], 3)")})
+    change = {"calc.py": FIXED, "tests/test_rows.py": ROWS.format("([], 0), ([1], 1), ([1, 1], 1), ([2], 2)")}
+    judgement = crucible.judge(lab.patch(crucible, change))
+    assert judgement.fixed == ["tests/test_rows.py::test_rows[row0-0]"]
+    assert [finding.text for finding in judgement.findings] == [
+        "The patch removes, renames or skips tests/test_rows.py::test_rows[row2-3]."
+    ]

@@ -81,6 +81,8 @@ class Case(NamedTuple):
     file: str = ""
     """A path that selects this test again. Without one, a rerun is of the whole suite."""
     message: str = ""
+    content: str = ""
+    """Where ids are numbered by position: what stays the same when a new row renumbers this test."""
 
 
 @dataclass

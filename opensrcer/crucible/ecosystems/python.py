@@ -43,10 +43,13 @@ class Python(Ecosystem):
     )
 
     def detect(self, files: Files, root: str) -> Plan | None:
-        if root and not any(root + name in files for name in (*MANIFESTS, "requirements.txt")):
+        declared = any(root + name in files for name in (*MANIFESTS, "requirements.txt"))
+        if root and not declared:
             return None
-        project = Project(files, root)
-        tests = files.find(self.tests, root)
+        project, tests = Project(files, root), files.find(self.tests, root)
+        if not declared:
+            packages = _package_roots(files)
+            tests = [path for path in tests if not path.startswith(packages)]
         if not tests and not project.pytest_settings:
             return None
         command, why = commands.test(project, tests)
@@ -77,7 +80,11 @@ class Python(Ecosystem):
             roots = (posixpath.normpath(f"{places.tree}/{folder}") for folder in _source_folders(files, plan.root))
             # Bytecode is keyed by whole seconds, so a quick edit of the same length would go unseen.
             env |= {"PYTHONPATH": ":".join(roots), "PYTHONDONTWRITEBYTECODE": "1", "UV_NO_SYNC": "1"}
-        return Shell(env, path, [binary, _PROBE, *(prefix for prefix in _interpreters() if prefix != Path("/usr"))])
+        return Shell(
+            env,
+            path,
+            [binary, _PROBE, *(prefix for prefix in _interpreters() if str(prefix) not in ("/usr", "/usr/local"))],
+        )
 
     def script(self, plan: Plan, files: Files, places: Places, only: Selection) -> str:
         order = {"top": places.tree, "files": only.files, "ids": only.ids, "bail": only.bail, "tests": _TEST_CODE}
@@ -86,7 +93,7 @@ class Python(Ecosystem):
             f"printf %s {shlex.quote(json.dumps(order))} > {out}/order.json\n"
             f"export OPENSRCER_REPORT={out} PYTEST_PLUGINS=opensrcer_pytest PYTHONHASHSEED=0\n"
             f'export PYTHONPATH={shlex.quote(str(_PROBE))}:"$PYTHONPATH"\n'
-            f"{plan.command}"
+            f"unset PYTHONDONTWRITEBYTECODE\n{plan.command}"
         )
 
     def report(self, plan: Plan, files: Files, places: Places, out: Path, result: Result) -> Report:
@@ -105,6 +112,10 @@ class Python(Ecosystem):
     def checks(self, path: str, text: str) -> list[str]:
         return source.checks(text)
 
+    def is_test(self, path: str) -> bool:
+        """A library's own `test.py` is a tool for its users' tests."""
+        return super().is_test(path) and not re.fullmatch(r"src/\w+/test\.py", path)
+
 
 @cache
 def _interpreters() -> list[Path]:
@@ -114,10 +125,14 @@ def _interpreters() -> list[Path]:
     return list(dict.fromkeys((Path(sys.base_prefix), *reversed(others))))
 
 
+def _package_roots(files: Files) -> tuple[str, ...]:
+    manifests = (path for path in files.find(" ".join(MANIFESTS)) if not re.search(r"(^|/)(test|doc|example)", path))
+    return tuple(path.removesuffix(posixpath.basename(path)) for path in manifests)
+
+
 def _source_folders(files: Files, root: str) -> list[str]:
     """Where the tree's packages are imported from. These go before any installed copy."""
-    manifests = (path for path in files.find(" ".join(MANIFESTS)) if not re.search(r"(^|/)(test|doc|example)", path))
-    roots = dict.fromkeys((root, *(path.removesuffix(posixpath.basename(path)) for path in manifests)))
+    roots = dict.fromkeys((root, *_package_roots(files)))
     folders = []
     for top in (top for top in roots if top == root or top + "__init__.py" not in files):
         inner = [f"{top}{name}/" for name in ("src", "lib") if f"{top}{name}/__init__.py" not in files]

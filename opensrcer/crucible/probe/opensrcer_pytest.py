@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
+import re
 from collections.abc import Generator
 from typing import Any
 
 import pytest
+from _pytest._io.saferepr import saferepr
 from opensrcer_report import Reporter  # type: ignore[import-not-found]
 
 
@@ -62,7 +65,8 @@ class Plugin:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, item: Any) -> None:
-        self.reporter.case(*self._identify(item), "started")
+        name, file = self._identify(item)
+        self.reporter.case(name, file, "started", content=_content(name, item))
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: Any, call: Any) -> Generator[None, Any, None]:
@@ -85,3 +89,15 @@ class Plugin:
         file = self.reporter.relative(getattr(node, "path", None) or node.fspath)
         _, colons, name = node.nodeid.partition("::")
         return file + colons + name, file
+
+
+def _content(name: str, item: Any) -> str:
+    """A digest of a parametrized test's function and arguments."""
+    if not hasattr(item, "callspec"):
+        return ""
+    arguments = re.sub(r" at 0x[0-9a-f]+", "", saferepr(_Arguments(item.callspec.params), 100_000))
+    return hashlib.sha256(ascii((name.partition("[")[0], arguments)).encode()).hexdigest()[:16]
+
+
+class _Arguments(dict):  # type: ignore[type-arg]
+    """pytest abridges the contents of a plain dict."""

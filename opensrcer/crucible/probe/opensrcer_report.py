@@ -37,8 +37,8 @@ class Reporter:
         if os.getpid() == self._pid:
             os.write(self._log, (json.dumps(fields) + "\n").encode())
 
-    def case(self, name: str, file: str, outcome: str, message: str = "") -> None:
-        self.write(event="case", name=name, file=file, outcome=outcome, message=message[-3000:])
+    def case(self, name: str, file: str, outcome: str, message: str = "", content: str = "") -> None:
+        self.write(event="case", name=name, file=file, outcome=outcome, message=message[-3000:], content=content)
 
     def end(self) -> None:
         paths = {

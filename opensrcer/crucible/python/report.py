@@ -15,6 +15,7 @@ class _Line(msgspec.Struct):
     file: str = ""
     outcome: Literal[Outcome, "started"] = "started"
     message: str = ""
+    content: str = ""
     installed: list[str] = []
 
 
@@ -34,7 +35,7 @@ def read(path: Path) -> tuple[Report, set[str]]:
             _add(report.cases, line)
         running += {"begin": 1, "case": 0, "end": -1}[line.event]
         installed.update(line.installed)
-        report.complete = running == 0
+        report.complete = line.event == "end" and running == 0
     return report, installed
 
 
@@ -45,7 +46,9 @@ def _add(cases: dict[str, Case], line: _Line) -> None:
     if known and known.message != _UNFINISHED and (known.message or line.outcome == "started"):
         return
     if line.outcome == "started":
-        cases[name] = Case("failed", line.file, _UNFINISHED)
+        cases[name] = Case("failed", line.file, _UNFINISHED, line.content)
     else:
         failure = line.outcome in ("failed", "unloaded")
-        cases[name] = Case(line.outcome, line.file, message or "The test failed." * failure)
+        cases[name] = Case(
+            line.outcome, line.file, message or "The test failed." * failure, known.content if known else ""
+        )
