@@ -3,6 +3,7 @@
 import re
 import ssl
 import tempfile
+import warnings
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -45,7 +46,11 @@ def trusted(environ: Mapping[str, str], extra: Iterable[Path]) -> str:
 
 
 def java_store(bundle: str) -> bytes:
-    certificates = [pkcs12.PKCS12Certificate(each, None) for each in x509.load_pem_x509_certificates(bundle.encode())]
+    certificates = []
+    for block in re.findall(_CERTIFICATE, bundle.encode()):
+        # System bundles hold a few old roots that break today's rules.
+        with suppress(ValueError), warnings.catch_warnings(action="ignore"):
+            certificates.append(pkcs12.PKCS12Certificate(x509.load_pem_x509_certificate(block), None))
     return pkcs12.serialize_java_truststore(certificates, serialization.NoEncryption())
 
 
@@ -62,9 +67,11 @@ class Authority:
     def context(self, origin: Origin) -> ssl.SSLContext:
         if origin.host not in self._contexts:
             key = ec.generate_private_key(ec.SECP256R1())
-            name = x509.IPAddress(origin.ip) if origin.ip and origin.host != "localhost" else x509.DNSName(origin.host)
+            names: list[x509.GeneralName] = [x509.DNSName("localhost" if origin.ip else origin.host)]
+            # Through a proxy, npm checks an IP address's certificate against the name localhost.
+            names += [x509.IPAddress(origin.ip)] if origin.ip else []
             subject = x509.Name.from_rfc4514_string("CN=package registry")
-            pem = self._sign(subject, key, x509.SubjectAlternativeName([name]))
+            pem = self._sign(subject, key, x509.SubjectAlternativeName(names))
             pem += key.private_bytes(Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             with tempfile.NamedTemporaryFile(buffering=0) as file:

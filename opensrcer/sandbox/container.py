@@ -102,11 +102,6 @@ class Docker(Backend):
 class Podman(Docker):
     name = "podman"
 
-    def prepare(self, job: Job) -> None:
-        super().prepare(job)
-        if os.getuid():
-            job.cap_processes(self.settings.sandbox_processes)
-
     def options(self, job: Job) -> list[str]:
         # Root inside is the user outside, whether or not that is root.
         options = ["--user=0:0", "--http-proxy=false"]
@@ -115,9 +110,10 @@ class Podman(Docker):
         # An ordinary user often has no control groups, so the container is watched like any other process tree.
         options.append(f"--pidfile={job.control.source}/pid")
         # Podman's defaults may lie above the limits that it has itself, and then nothing starts.
-        for name, limit in (("nofile", resource.RLIMIT_NOFILE), ("nproc", resource.RLIMIT_NPROC)):
-            options.append("--ulimit={0}={1}:{1}".format(name, resource.getrlimit(limit)[1]))
-        return [*options, f"--pids-limit={2 * self.settings.sandbox_processes}"] if os.getuid() == 0 else options
+        files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        processes = 2 * self.settings.sandbox_processes
+        options += [f"--ulimit=nofile={files}:{files}", f"--ulimit=nproc={processes}:{processes}"]
+        return [*options, f"--pids-limit={processes}"] if os.getuid() == 0 else options
 
 
 class _Container(Confined):

@@ -112,13 +112,12 @@ def _under(path: str, folder: str) -> bool:
 
 
 def _links(body: bytes) -> Iterator[str]:
-    try:
-        index = msgspec.json.decode(body, type=_Index)
-    except msgspec.DecodeError:
+    if body.lstrip().startswith(b"<"):
         anchors = re.findall(r"""(?i)<a\s[^>]*?href=["']?([^"'\s>#?]+)""", body.decode(errors="replace"))
         yield from filter(_ARCHIVE.search, map(html.unescape, anchors))
-        return
-    versions = index.versions.values() if isinstance(index.versions, dict) else []
-    files = [*index.files, index.dist, *(version.dist for version in versions)]
-    yield from (file.url or file.tarball for file in files if isinstance(file, _File))
-    yield index.dl
+    with suppress(msgspec.DecodeError):
+        index = msgspec.json.decode(body, type=_Index)
+        versions = index.versions.values() if isinstance(index.versions, dict) else []
+        files = [*index.files, index.dist, *(version.dist for version in versions)]
+        yield from (file.url or file.tarball for file in files if isinstance(file, _File))
+        yield index.dl

@@ -1,7 +1,6 @@
 """A command being made ready: it becomes a folder with a start script, which each back end runs in its own way."""
 
 import os
-import re
 import shlex
 from pathlib import Path
 
@@ -22,11 +21,6 @@ class Job:
         self.steps: list[str] = []
         """Lines of bash that come before the command."""
         self.proxy_port = 0
-
-    def cap_processes(self, limit: int) -> None:
-        """A hard stop behind the watched limit. Older kernels would count the user's processes outside too."""
-        if tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) >= (5, 14):
-            self.steps.append(f"ulimit -u {2 * limit} 2>/dev/null || true")
 
     def write(self, tree: str, control: str) -> str:
         """Write the scripts, given the places at which the command sees things. Returns the one to start.

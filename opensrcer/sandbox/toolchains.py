@@ -134,7 +134,7 @@ class Toolchains:
             with suppress(PermissionError):
                 for name in filter(_PROGRAM.fullmatch, os.listdir(folder)):
                     self._add_program(folder / name)
-        return self.sees(folder) or any(link.parent == folder for link in self.links)
+        return self.sees(folder) or any(program.parent == folder for program in (*self.links, *self.roots))
 
     def _add_program(self, program: Path) -> None:
         real = program.resolve()

@@ -1,0 +1,28 @@
+"""A small container image, made of this machine's own bash, Python and a few tools."""
+
+import re
+import shutil
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+_TOOLS = "bash cat chmod env grep head ls mkdir nohup setsid sleep touch yes"
+_MODULES = "import sys, socket, encodings.idna, time, os; print(*(getattr(m, '__file__', '') or '' for m in sys.modules.values()))"
+
+
+def build(name, folder, env):
+    python = Path(sys.executable).resolve()
+    modules = subprocess.check_output([python, "-IS", "-c", _MODULES], text=True).split()
+    programs = {f"bin/{tool}": shutil.which(tool) for tool in _TOOLS.split()} | {str(python): str(python)}
+    native = [*programs.values(), *(module for module in modules if module.endswith(".so"))]
+    libraries = re.findall(r"(/\S+) \(0x", subprocess.check_output(["ldd", *native], text=True))
+    with tarfile.open(folder / "image.tar", "w", dereference=True) as archive:
+        for place, file in (programs | {file: file for file in {*modules, *libraries}}).items():
+            archive.add(file, place, filter=lambda entry: entry.replace(uid=0, gid=0, deep=False))
+        link = tarfile.TarInfo("bin/python3")
+        link.type, link.linkname = tarfile.SYMTYPE, str(python)
+        archive.addfile(link)
+    subprocess.run(
+        ["podman", "import", "-q", "--change=ENV=PATH=/bin", folder / "image.tar", name], env=env, check=True
+    )
