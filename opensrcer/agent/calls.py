@@ -14,7 +14,7 @@ from opensrcer.agent.model import Model
 from opensrcer.errors import Refusal
 from opensrcer.events.conversation import ApprovalAsked, ToolCall, ToolResult, ToolStarted
 from opensrcer.settings import Policy
-from opensrcer.tool import Output, Tool, ToolError
+from opensrcer.tool import Effect, Output, Tool, ToolError
 
 FINISH = "finish"
 HARMLESS = ("read", "github", "fetch")
@@ -66,20 +66,21 @@ class Calls:
 
     def _run(self, call: ToolCall, history: History) -> Output:
         tool = self._tool(call)
-        if call.id in history.started and tool.effect not in HARMLESS:
+        effect = effect_of(tool, call.arguments)
+        if call.id in history.started and effect not in HARMLESS:
             raise ToolError(interrupted(started=True))
         if call.name == FINISH and any(result.error for result in history.results):
             raise ToolError("An earlier call of this reply failed. Deal with that, then call finish again.")
-        self._approve(call, tool, history)
+        self._approve(call, effect, history)
         self._journal.append(ToolStarted(call.id, call.name, _summary(call)))
         try:
             return tool(call.arguments)
         finally:
-            if tool.effect in ("write", "command"):
+            if effect not in HARMLESS:
                 self._after_change()
 
-    def _approve(self, call: ToolCall, tool: Tool, history: History) -> None:
-        rule = ruling(self._policy, effect_of(tool, call.arguments))
+    def _approve(self, call: ToolCall, effect: Effect, history: History) -> None:
+        rule = ruling(self._policy, effect)
         if history.answers.get(call.id) is False:
             raise ToolError("The user denied this call. Don't try it another way; do without it, or say what you need.")
         if rule == "refuse":

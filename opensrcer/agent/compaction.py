@@ -41,6 +41,12 @@ def shrink(model: Model, request: Request, window: int) -> Pruned | Compacted | 
     return compact(model, messages, window)
 
 
+def likely_window(model: Model, overflowed: Request) -> int:
+    """The window is smaller than we were told: above the last request that fitted, and below this one."""
+    counted, added = unmeasured(overflowed, model.name)
+    return max(counted, (counted + added // BYTES_A_TOKEN) // 2, SMALLEST_WINDOW)
+
+
 def can_shrink(request: Request) -> bool:
     """Whether the model has replied since the history was last shortened."""
     return any(isinstance(message, Reply) for message in request.messages[request.edited :])

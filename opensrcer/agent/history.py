@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import msgspec
 from msgspec.structs import replace
 
-from dispatches.events import Event
+from dispatches.events import Event, Granted
 from opensrcer.agent.providers.protocol import Message
 from opensrcer.events import conversation as c
 
@@ -31,7 +31,7 @@ class History:
         self.answers: dict[str, bool | None] = {}
         """By call: what a person answered, or None while they have not."""
         self.turns: list[bytes] = []
-        """A digest of each turn's calls and results, since a person or the workflow last spoke."""
+        """A digest of each turn's calls and results, in this run and since anyone last spoke."""
         self._prompts: list[str] = []
         self._notes: dict[str, str] = {}
         self._seen = 0
@@ -64,6 +64,8 @@ class History:
                 self._notes["Your plan"] = event.text
             case c.Todo():
                 self._notes["Your to-do list"] = checklist(event.tasks)
+            case Granted():
+                del self.turns[:-1]
             case c.Pruned():
                 self._prune(event.kept)
             case c.Compacted():
@@ -74,7 +76,7 @@ class History:
         self.messages.append(reply)
         self.reply, self.pending = reply, list(reply.calls)
         if reply.cut:
-            self.messages.append(c.Prompt(CUT, nudge=True))
+            self.messages.append(c.Prompt(CUT, nudge=True, at=reply.at))
             self.turns.append(b"cut")
 
     def _close_turn(self) -> None:
@@ -110,12 +112,13 @@ class History:
             parts["The latest message to you"] = self._prompts[-1]
         opening = "\n\n".join([*self._prompts[:1], *(f"## {title}\n{text}" for title, text in parts.items())])
         uncounted = (replace(m, input_tokens=0) if isinstance(m, c.Reply) else m for m in tail)
-        self.messages = [c.Prompt(opening), *uncounted]
+        self.messages = [c.Prompt(opening, at=event.at), *uncounted]
         self.edited = len(self.messages)
 
-    def repeats(self) -> int:
-        """How often in a row the last one, two or three turns have come with the same results."""
-        return max(_cycles(self.turns, period) for period in (1, 2, 3))
+
+def repeats(turns: list[bytes]) -> int:
+    """How often in a row the last one, two or three turns have come with the same results."""
+    return max(_cycles(turns, period) for period in (1, 2, 3))
 
 
 def _cycles(turns: list[bytes], period: int) -> int:

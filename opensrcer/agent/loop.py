@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from dispatches.journal import Journal
 from opensrcer.agent import compaction
 from opensrcer.agent.calls import FINISH, Calls
-from opensrcer.agent.history import History
+from opensrcer.agent.history import History, repeats
 from opensrcer.agent.model import Model, Overflow
 from opensrcer.agent.providers.protocol import Request, ToolSpec
 from opensrcer.events.conversation import Prompt, Reply
@@ -64,9 +64,10 @@ class Agent:
                 return stop
             if self._turns >= limit:
                 return Stop("turn_limit", f"The model used its {limit} turns. Resume to give it more.")
-            if self.history.reply and not self.history.reply.cut and self.history.repeats() == NUDGE_AT:
+            turns = self.history.turns
+            if self.history.results and repeats(turns[:-1]) < NUDGE_AT <= repeats(turns):
                 self._journal.append(Prompt(NUDGE, nudge=True))
-            self._journal.append(self._next_reply(effort or self._settings.effort))
+            self._take_turn(effort or self._settings.effort)
             self._turns += 1
 
     def compact(self) -> None:
@@ -82,7 +83,7 @@ class Agent:
         for call, result in zip(history.reply.calls, history.results, strict=True):
             if call.name == FINISH and not result.error:
                 return Stop("finished", str(call.arguments.get("summary", "")))
-        if history.repeats() >= STUCK_AT:
+        if repeats(history.turns) >= STUCK_AT:
             return Stop("stuck", f"The model did the same thing {STUCK_AT} times, with the same result.")
         return None
 
@@ -90,16 +91,14 @@ class Agent:
         history = self.history
         return Request(self._system, history.messages, "agent", self._specs, effort, history.edited)
 
-    def _next_reply(self, effort: Effort | None) -> Reply:
+    def _take_turn(self, effort: Effort | None) -> None:
         if change := compaction.shrink(self._model, self._request(), min(self._window, self._model.window)):
             self._journal.append(change)
         try:
-            return self._model.complete(self._request(effort))
+            self._model.complete(self._request(effort))
         except Overflow:
-            replies = [message for message in self.history.messages if isinstance(message, Reply)]
-            if not replies:
+            if not any(isinstance(message, Reply) for message in self.history.messages):
                 raise
-            # The window is smaller than we were told. The last request that fitted is the best guess at it.
-            self._window = min(self._window, max(replies[-1].input_tokens, compaction.SMALLEST_WINDOW))
+            self._window = min(self._window, compaction.likely_window(self._model, self._request()))
             self._journal.append(compaction.compact(self._model, self.history.messages, self._window))
-            return self._model.complete(self._request(effort))
+            self._model.complete(self._request(effort))

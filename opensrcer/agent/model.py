@@ -2,10 +2,10 @@
 
 import random
 import time
+from collections import Counter
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from importlib.metadata import entry_points
-from itertools import count
 from urllib.parse import urlsplit
 
 from dispatches.events import Tokens, now
@@ -15,7 +15,7 @@ from opensrcer.agent import routing
 from opensrcer.agent.prices import Tariff, whole_input
 from opensrcer.agent.providers.chat_api import ChatApi
 from opensrcer.agent.providers.messages_api import MessagesApi
-from opensrcer.agent.providers.protocol import Failure, OnText, Provider, Request
+from opensrcer.agent.providers.protocol import Failure, Provider, Request
 from opensrcer.agent.providers.recorded import Recorded
 from opensrcer.agent.reservation import USEFUL_OUTPUT, input_bound, reserved
 from opensrcer.agent.routing import Job, Route
@@ -26,7 +26,7 @@ from opensrcer.events.work import Note
 from opensrcer.settings import Options
 
 Factory = Callable[[Route, str, float], Provider]
-ATTEMPTS = {"busy": 8, "unreachable": 4, "broken": 4}
+ATTEMPTS = {"busy": 8, "unreachable": 4, "broken": 4, "adjusted": 4}
 FIRST_WAIT_S = 0.5
 
 
@@ -70,22 +70,22 @@ class Model:
     def ask(self, system: str, prompt: str, purpose: str, max_tokens: int | None = None) -> str:
         """One call with no tools."""
         request = Request(self.masked(system), [Prompt(self.masked(prompt))], purpose, effort=self._settings.effort)
-        return self.complete(request, max_tokens, shown=False).text
+        return self.complete(request, max_tokens, logged=False).text
 
-    def complete(self, request: Request, max_tokens: int | None = None, *, shown: bool = True) -> Reply:
-        for attempt in count(1):
+    def complete(self, request: Request, max_tokens: int | None = None, *, logged: bool = True) -> Reply:
+        """One reply. If `logged`, it streams to the log, and is a turn of the conversation there."""
+        failures: Counter[str] = Counter()
+        while True:
             try:
-                with Streamer(self._journal) as streamer:
-                    on_text: OnText = streamer.add if shown else lambda channel, text: None
-                    return self._links[0].send(request, max_tokens or self.max_tokens, on_text)
+                return self._links[0].send(request, max_tokens or self.max_tokens, logged)
             except Failure as failure:
-                self._recover(failure, attempt)
-        raise AssertionError
+                failures[failure.kind] += 1
+                self._recover(failure, failures[failure.kind])
 
     def _recover(self, failure: Failure, attempt: int) -> None:
         """Return when another attempt is worth making."""
         detail = self.masked(str(failure))
-        if failure.kind == "adjusted":
+        if failure.kind == "adjusted" and attempt <= ATTEMPTS["adjusted"]:
             return
         if failure.kind == "refused" and len(self._links) > 1:
             refuser = self._links.pop(0).route.name
@@ -116,16 +116,21 @@ class _Link:
         if self.route.provider != "recorded":
             payer = f"{self.route.key_name} pays" if self._key else "no key is sent"
             self._journal.append(Note(f"Calling {self.route.name} at {self._host}: {payer}."))
-        return _factory(self.route.provider)(self.route, self._key, 300)
+        return _factory(self.route.provider)(self.route, self._key, self._settings.idle_timeout)
 
-    def send(self, request: Request, max_tokens: int, on_text: OnText) -> Reply:
+    def send(self, request: Request, max_tokens: int, logged: bool) -> Reply:
         name, provider, meter = self.route.name, self._provider, Meter(self._journal)
         bound = input_bound(request, name)
         with reserved(meter, self.tariff, bound, max_tokens, model=name, purpose=request.purpose) as ticket:
-            reply = provider.send(request, ticket.max_tokens, ticket.usage, on_text)
-        tokens = ticket.usage.tokens or Tokens(output=ticket.max_tokens)
-        reply.call, reply.model, reply.prefix, reply.at = ticket.call, name, request.prefix(name), now()
-        reply.input_tokens, reply.output_tokens = whole_input(tokens), tokens.output
+            with Streamer(self._journal) as streamer:
+                on_text = streamer.add if logged else lambda channel, text: None
+                reply = provider.send(request, ticket.max_tokens, ticket.usage, on_text)
+            tokens = ticket.usage.tokens or Tokens(output=ticket.max_tokens)
+            reply.call, reply.model, reply.prefix, reply.at = ticket.call, name, request.prefix(name), now()
+            reply.input_tokens, reply.output_tokens = whole_input(tokens), tokens.output
+            if logged:
+                # Before the settlement, so that no crash can leave a reply paid for and lost.
+                self._journal.append(reply)
         return reply
 
     def explained(self, failure: Failure, detail: str) -> Refusal:

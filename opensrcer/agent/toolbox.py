@@ -4,8 +4,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from dispatches.journal import Journal
+from opensrcer.agent.tools.git import git_tool
+from opensrcer.agent.tools.memory import memory_tool
 from opensrcer.agent.tools.notes import note_tools
+from opensrcer.agent.tools.project import github_tool, project_tools
 from opensrcer.agent.tools.shell import Shell
+from opensrcer.agent.tools.web import Web
 from opensrcer.checkout import Checkout
 from opensrcer.code.tools import reading_tools
 from opensrcer.crucible.crucible import Crucible
@@ -25,9 +29,21 @@ def working_tools(
     forge: Forge | None,
     fetch: Fetch | None = None,
 ) -> Iterator[list[Tool]]:
-    yield [
+    tools = [
         *reading_tools(checkout),
         *editing_tools(checkout, fetch),
         Shell(journal, crucible).tool(settings.approval),
+        git_tool(journal, checkout, fetch),
+        *project_tools(checkout, crucible),
+        *([github_tool(forge)] if forge else []),
+        *Web(settings).tools(),
+        memory_tool(journal),
         *note_tools(journal),
     ]
+    if not settings.mcp_servers:
+        yield tools
+        return
+    from opensrcer.agent.tools.mcp_client import server_tools
+
+    with server_tools(journal, settings) as remote:
+        yield tools + remote

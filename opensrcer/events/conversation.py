@@ -112,6 +112,18 @@ class Remembered(Event, tag="memory"):
         return {"memory": [self.repo, self.branch]}
 
 
+class Branches(Event, tag="branches"):
+    """The model's own branches, after it changed them."""
+
+    base: str
+    current: str
+    tips: dict[str, str]
+    pack: bytes
+    """The git objects that no earlier event holds."""
+
+    shown = ("current",)
+
+
 class Pruned(Event, tag="pruned"):
     """Long tool output has left the history, but for that in the last `kept` messages."""
 

@@ -21,8 +21,9 @@ MODELS = ["claude-sonnet-5-6", "gpt-5", "gemini-2.5-pro"]
 class Rig:
     """An agent with its log, against the stand-in."""
 
-    def __init__(self, folder, server, tools=(), budget=2.0, **settings):
+    def __init__(self, folder, server, tools=(), budget=2.0, after_change=bool, **settings):
         self.server, self.tools, self.changes = server, tools, 0
+        self.after_change = after_change
         self.settings = Settings(base_url=server.url, **settings)
         self.journal = running_journal(folder, budget)
         self.start()
@@ -35,6 +36,7 @@ class Rig:
 
     def _changed(self):
         self.changes += 1
+        self.after_change()
 
     def resume(self, *events, **start):
         """A new run, which knows only what the log holds."""

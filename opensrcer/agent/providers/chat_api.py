@@ -8,7 +8,7 @@ import msgspec
 
 from dispatches.events import Tokens
 from opensrcer.agent.providers import transport
-from opensrcer.agent.providers.protocol import NO_TEXT, Failure, OnText, Request, ToolSpec, Usage, arguments
+from opensrcer.agent.providers.protocol import NO_TEXT, Failure, OnText, Request, ToolSpec, Usage, tool_call
 from opensrcer.agent.routing import Route
 from opensrcer.events.conversation import Reply, ToolCall, ToolResult
 
@@ -148,7 +148,7 @@ class _Reader:
             fits = re.fullmatch(r"[\w-]+", call["id"] or "", re.A) and call["id"] not in used_ids
             id = call["id"] if fits else f"call_{os.urandom(6).hex()}"
             used_ids.add(id)
-            reply.calls.append(ToolCall(id, call["name"], arguments(call["arguments"])))
+            reply.calls.append(tool_call(id, call["name"], call["arguments"]))
         extras = [call["extra"] for call in self._calls]
         if self._kept or any(extras):
             reply.native = {"message": self._kept, "calls": extras}

@@ -4,6 +4,7 @@ The SDK authenticates and sends. The body is encoded here and the stream is read
 walks the whole history for every request, and builds a model for every event.
 """
 
+from collections.abc import Iterator
 from typing import Any
 
 import anthropic
@@ -12,7 +13,7 @@ import msgspec
 
 from dispatches.events import Tokens
 from opensrcer.agent.providers import transport
-from opensrcer.agent.providers.protocol import NO_TEXT, Failure, OnText, Request, Usage, arguments
+from opensrcer.agent.providers.protocol import NO_TEXT, Failure, OnText, Request, Usage, tool_call
 from opensrcer.agent.routing import Route
 from opensrcer.events.conversation import Prompt, Reply, ToolCall, ToolResult
 
@@ -44,20 +45,21 @@ class MessagesApi:
         body = msgspec.json.encode(self._body(request, max_tokens))
         reader = Reader(usage, on_text)
         with transport.attempt(usage):
-            for event in transport.events(self._post(body, usage)):
+            for event in self._events(body, usage):
                 reader.feed(event)
             return reader.reply()
 
-    def _post(self, body: bytes, usage: Usage) -> httpx2.Response:
+    def _events(self, body: bytes, usage: Usage) -> Iterator[Json]:
         try:
             stream = self._client.post(
                 "/v1/messages", cast_to=object, content=body, stream=True, stream_cls=anthropic.Stream[object]
             )
+            yield from transport.events(stream.response)
         except anthropic.APIConnectionError as error:
-            raise error.__cause__ or error from None
+            cause = error.__cause__
+            raise cause if isinstance(cause, httpx2.RequestError) else Failure("broken", str(error)) from None
         except anthropic.APIStatusError as error:
             raise self._adjusted(transport.rejection(error.response, usage)) from error
-        return stream.response
 
     def _adjusted(self, failure: Failure) -> Failure:
         """Models differ in what they accept, and a rejection is free, so we ask rather than keep a table."""
@@ -175,8 +177,8 @@ class Reader:
         content = []
         for block in self._blocks.values():
             if block["type"] == "tool_use":
-                given = arguments(block["partial_json"]) if "partial_json" in block else block.get("input", {})
-                reply.calls.append(ToolCall(block["id"], block["name"], given))
+                given = block.get("partial_json") or msgspec.json.encode(block.get("input", {})).decode()
+                reply.calls.append(tool_call(block["id"], block["name"], given))
                 content.append(_use(reply.calls[-1]))
             elif block["type"] != "text" or block["text"].strip():
                 content.append(block)

@@ -1,6 +1,7 @@
 """What every provider does: one streamed attempt at one reply. Money and retries are not its business."""
 
 import hashlib
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
@@ -8,7 +9,7 @@ from typing import Any, Literal, Protocol
 import msgspec
 
 from dispatches.events import Tokens
-from opensrcer.events.conversation import Prompt, Reply, ToolResult
+from opensrcer.events.conversation import Prompt, Reply, ToolCall, ToolResult
 from opensrcer.settings import Effort
 
 Message = Prompt | Reply | ToolResult
@@ -66,9 +67,10 @@ class Provider(Protocol):
         """Make exactly one attempt, of at most `max_tokens`. Raise `Failure` unless the reply came whole."""
 
 
-def arguments(text: str) -> Any:
-    """A call's arguments. Text that isn't JSON is kept as it is, and the model is told that it doesn't fit."""
+def tool_call(id: str, name: str, arguments: str) -> ToolCall:
+    """A call that can be sent back in the history, however garbled. The model is told what doesn't fit."""
+    name = re.sub(r"[^a-zA-Z0-9_-]", "_", name)[:64] or "_"
     try:
-        return msgspec.json.decode(text or "{}")
+        return ToolCall(id, name, msgspec.json.decode(arguments or "{}"))
     except msgspec.DecodeError:
-        return text
+        return ToolCall(id, name, arguments)

@@ -24,14 +24,16 @@ _OVERFLOW = re.compile(r"prompt is too long|context[_ ](length|window|size|limit
 
 def client(url: str, idle_s: float) -> httpx2.Client:
     """Loopback skips the proxy. Plain HTTP skips loading the trust store, which takes longer than a whole step."""
-    parts = urlsplit(url)
-    local = re.fullmatch(r"localhost|127(\.\d+){3}|::1|0\.0\.0\.0", parts.hostname or "")
-    verify = True if parts.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    verify = True if urlsplit(url).scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     return httpx2.Client(
-        transport=httpx2.HTTPTransport(verify=verify) if local else None,
+        transport=httpx2.HTTPTransport(verify=verify) if is_loopback(url) else None,
         verify=verify,
         timeout=httpx2.Timeout(idle_s, connect=min(idle_s, 15)),
     )
+
+
+def is_loopback(url: str) -> bool:
+    return bool(re.fullmatch(r"localhost|127(\.\d+){3}|::1|0\.0\.0\.0", urlsplit(url).hostname or ""))
 
 
 @contextmanager

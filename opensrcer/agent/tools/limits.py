@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from itertools import dropwhile, groupby, islice
 from pathlib import Path
 
-from opensrcer.code.files import _CREDENTIAL
+from opensrcer.code.files import is_credential
 from opensrcer.tool import ToolError
 
 _HEREDOC = re.compile(r"(<<-?\s*(['\"]?)(\w+)\2[^\n]*)\n.*?^\s*\3$", re.S | re.M)
+_COMMENT = re.compile(r"(^|[ \t]{2})#.*", re.M)
 _WRAPPER = re.compile(r"sudo|doas|env|exec|command|nohup|time|then|do|else|\{|-.*|\w+=.*")
 _EVERYTHING = re.compile(r"(/|~/?|\$\{?(HOME|PWD)\}?/?|(\.\.?/?)+|/(work(/\w+)?|bin|etc|home|root|usr|var)/?)?\*?")
 _DISK = re.compile(r"(of=)?/dev/(sd|hd|vd|xvd|nvme|mmcblk|r?disk)\w*")
@@ -21,7 +22,7 @@ _MOST_FILES = 50_000
 
 def refuse_destructive(script: str) -> None:
     """A guard against accidents, which would cost the work so far. The sandbox is what protects the machine."""
-    script = _HEREDOC.sub(r"\1", script)
+    script = _COMMENT.sub("", _HEREDOC.sub(r"\1", script))
     if _FORK_BOMB.search(script) or any(map(_is_destructive, _commands(script))):
         raise ToolError("This command is plainly destructive, and is never run. Name the files that you mean.")
 
@@ -71,4 +72,4 @@ def check_readable(path: Path, our_home: Path) -> None:
 
 
 def _is_private(path: Path) -> bool:
-    return bool(_CREDENTIAL.search(str(path))) or ".git" in path.parts or path.is_socket()
+    return is_credential(str(path)) or ".git" in path.parts or path.is_socket()
