@@ -11,6 +11,8 @@ from contextlib import suppress
 from glob import glob
 from pathlib import Path
 
+import psutil
+
 from opensrcer.home import Home
 from opensrcer.sandbox import seccomp
 from opensrcer.sandbox.backend import Backend
@@ -129,8 +131,10 @@ def _restricted(folder: str) -> Iterator[str]:
 
 class _Namespace(Confined):
     def end(self) -> None:
+        """Process 1 takes the others with it. bwrap, left alive, says when they are gone."""
         if self.child.poll() is None:
-            self.kill_members()
-            with suppress(subprocess.TimeoutExpired):
-                self.child.wait(5 if self.members else 0)
+            with suppress(psutil.Error, subprocess.TimeoutExpired):
+                for first in psutil.Process(self.child.pid).children():
+                    first.kill()
+                    self.child.wait(30)
             super().end()

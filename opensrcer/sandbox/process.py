@@ -103,15 +103,12 @@ class Process:
 
     def end(self) -> None:
         """Kill all that is left, and wait for it."""
-        self.kill_members()
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self.child.pid, signal.SIGKILL)
-        self.child.wait()
-
-    def kill_members(self) -> None:
         for member in self.census():
             with suppress(psutil.Error):
                 member.kill()
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.child.pid, signal.SIGKILL)
+        self.child.wait()
 
     def census(self) -> set[psutil.Process]:
         """The descendants, with those that were seen before they lost their parent."""

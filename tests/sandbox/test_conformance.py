@@ -149,7 +149,7 @@ def test_output_is_heard_as_it_comes_and_cancelling_leaves_nothing(box):
     strays, cancel = Strays(), threading.Event()
 
     def hear(_):
-        until(lambda: len(strays.alive()) == 4)
+        until(lambda: cancel.is_set() or len(strays.alive()) == 4)
         cancel.set()
 
     result = box.run(f"{strays.script}; wait", on_output=hear, cancel=cancel)
