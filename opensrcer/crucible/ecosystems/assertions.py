@@ -9,6 +9,7 @@ if TYPE_CHECKING:
 
 _CALLS = ("call_expression", "method_invocation", "macro_invocation", "assert_statement", "member_expression")
 _BRANCHES = ("if_statement", "if_expression", "preproc_if", "preproc_ifdef", "while_statement", "while_expression")
+_WORD = re.compile(r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|\w+|\S""")
 _RETURN = re.compile(r"(if\b[^{};]*\{?\s*)?return\s*(0|Ok\(\(\)\))?\s*;?\s*\}?")
 
 
@@ -56,5 +57,6 @@ def _is_row(node: "Node") -> bool:
 
 def _plain(code: str) -> str:
     """Without what a formatter changes."""
-    code = re.sub(r"\s*([^\w\s])\s*", r"\1", " ".join(code.split())).replace("'", '"')
-    return re.sub(r",(?=[)\]}])", "", code)
+    words = [f'"{word[1:-1]}"' if word[0] == "'" and word[1:] else word for word in _WORD.findall(code)]
+    pairs = (pair for pair in zip(words, [*words[1:], " "], strict=False) if pair[0] != "," or pair[1] not in ")]}")
+    return "".join(word + " " * (word == "," or (word + after).isidentifier()) for word, after in pairs)

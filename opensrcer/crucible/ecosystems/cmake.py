@@ -1,6 +1,7 @@
 """C and C++: CMake and CTest."""
 
 import difflib
+import posixpath
 import re
 import shlex
 from collections.abc import Iterator
@@ -86,8 +87,6 @@ class CMake(Ecosystem):
         body = f'exec ctest "$@" --output-junit {out}/$$.xml {_WHOLE_OUTPUT}'
         if plan.given:
             return runs.wrapped("ctest", body, plan.command)
-        tests = sorted({re.sub(r"\W", r"\\\g<0>", name.partition(" > ")[0]) for name in only.ids})
-        chosen = f" -R {shlex.quote('^(' + '|'.join(tests) + ')$')}" if tests else ""
         # A cache that was made in another folder is refused, as it is where the sandbox can't move folders.
         command = f"""\
 grep -qxF "CMAKE_HOME_DIRECTORY:INTERNAL=$PWD" {build}/CMakeCache.txt ||
@@ -95,7 +94,7 @@ grep -qxF "CMAKE_HOME_DIRECTORY:INTERNAL=$PWD" {build}/CMakeCache.txt ||
 cmake -S . -B {build} > /dev/null || exit
 [ -f {build}/build.ninja ] && onward='-k 0' || onward='-k -s'
 cmake --build {build} --parallel "$(getconf _NPROCESSORS_ONLN)" -- $onward > {out}/build 2>&1 && rm {out}/build
-ctest --test-dir {build}{chosen}"""
+{_ctest(build, only)}"""
         return runs.wrapped("ctest", body, command)
 
     def report(self, plan: Plan, files: Files, places: Places, out: Path, result: Result) -> Report:
@@ -120,6 +119,24 @@ ctest --test-dir {build}{chosen}"""
 
     def checks(self, path: str, text: str) -> list[str]:
         return assertions(path, text, self.assertion)
+
+
+def _ctest(build: str, only: Selection) -> str:
+    """A file selects the tests whose program has its name. If one of the files has no such program, all tests run."""
+    ctest = f"ctest --test-dir {build}"
+    if only.ids:
+        names = sorted({re.sub(r"\W", r"\\\g<0>", name.partition(" > ")[0]) for name in only.ids})
+        return f"{ctest} -R {shlex.quote('^(' + '|'.join(names) + ')$')}"
+    stems = [re.sub(r"[^\w-]", ".", posixpath.basename(path).partition(".")[0]) for path in only.files]
+    if not stems:
+        return ctest
+    return f"""\
+listed=$(PATH=${{PATH#*:}} {ctest} --show-only --verbose) chosen=0,0,0
+for stem in {shlex.join(stems)}; do
+  numbers=$(sed -nE "s#^([0-9]+): Test command: .*/$stem([ .\\"].*)?\\$#\\1#p" <<< "$listed" | paste -sd, -)
+  [ -n "$numbers" ] && chosen+=,$numbers || exec {ctest}{" --stop-on-failure" * only.bail}
+done
+{ctest} -I $chosen"""
 
 
 def _commands(text: str) -> list[tuple[str, ...]]:

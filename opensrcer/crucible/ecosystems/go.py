@@ -139,8 +139,15 @@ def _command(plan: Plan, files: Files, only: Selection) -> str:
     if plan.given or not folders:
         return plan.command
     tests = {name.partition("::")[2].partition("/")[0] for name in only.ids}
+    tests = tests or {name for path in ours for name in _tests_in(files.text(path))}
     chosen = [f"-run=^({'|'.join(sorted(tests))})$"] if tests and "" not in tests else []
     return f"{plan.runner} {shlex.join([*chosen, *sorted(folders)])}"
+
+
+def _tests_in(text: str) -> list[str]:
+    """An empty name stands for the whole package, any test of which may rest on a file's helpers."""
+    names = re.findall(r"(?m)^(?:func|var) (\w*)", text) or [""]
+    return [name if re.match("Test(?!Main$)|Example|Fuzz|Benchmark", name) else "" for name in names]
 
 
 def _declared(files: Files, root: str, found: str) -> dict[str, str]:

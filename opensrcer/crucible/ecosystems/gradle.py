@@ -35,7 +35,7 @@ def detect(files: Files, root: str) -> Plan | None:
         return detect(files, top or "")
     if f"{root}gradlew" in files:
         return Plan(root, "javac -version", _USE_WRAPPER + _INSTALL, "gradle test", root + names[0], "gradle", True)
-    toolchain = 'javac -version && realpath "$(command -v gradle)"'
+    toolchain = 'javac -version && gradle=$(command -v gradle) && realpath "$gradle"'
     return Plan(root, toolchain, _INSTALL, "gradle test", root + names[0], "gradle", True)
 
 

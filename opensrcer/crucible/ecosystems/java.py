@@ -14,6 +14,7 @@ from opensrcer.crucible.files import Files, matches
 from opensrcer.sandbox.protocol import Result
 
 _REPORTS = r"find . \( -path '*/surefire-reports/*' -o -path '*/test-results/*' \) -name 'TEST-*.xml'"
+_HOOKS = "junit-platform.properties testng*.xml META-INF/services/org.junit.* META-INF/services/org.testng.*"
 _MISSING = re.compile(
     r"java\.lang\.(NoClassDefFoundError|ClassNotFoundException|NoSuch(Method|Field)(Error|Exception))"
 )
@@ -28,10 +29,7 @@ class Java(Ecosystem):
     )
     tests = "src/test/*Test.java src/test/*Tests.java src/test/*TestCase.java src/test/*/Test*.java src/test/*Test.kt"
     fixtures = "src/test/ src/testFixtures/"
-    config = (
-        f"{inputs} mvnw gradlew gradle-wrapper.jar junit-platform.properties testng*.xml"
-        " META-INF/services/org.junit.* META-INF/services/org.testng.*"
-    )
+    config = f"{inputs} {_HOOKS} mvnw gradlew gradle-wrapper.jar"
     litter = "target/ build/ .gradle/ *.class"
     assertion = r"(\w+\.)?(assert\w*|fail|verify\w*|expect\w*)\b"
     skip = r"@(Disabled|Enabled)\w*|@Ignore\b|\bassum(e(True|False|That)|ingThat)\(|enabled\s*=\s*false|\(expected\s*="
@@ -93,6 +91,9 @@ exit $status"""
 
     def checks(self, path: str, text: str) -> list[str]:
         return assertions(path, text, self.assertion) if path.endswith(".java") else super().checks(path, text)
+
+    def is_test(self, path: str) -> bool:
+        return super().is_test(path) and not matches(path, _HOOKS)
 
 
 def _stands_alone(text: str) -> bool:

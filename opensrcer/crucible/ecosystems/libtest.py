@@ -62,6 +62,8 @@ def _doctests(root: str, output: str) -> Iterator[tuple[str, Case]]:
             case = Case("unloaded" if "Couldn't compile the test" in message else outcome, file, message)
             found.append((int(parts[3]), f"{file}::{parts[2]}{DOCTEST}", case))
     yield from (entry[1:] for entry in sorted(found))
+    if "\ntest result: " not in output:
+        yield f"{root}(doctests)", runs.unloaded(output)
 
 
 def _results(output: str) -> Iterator[tuple[str, Outcome, str]]:

@@ -7,26 +7,15 @@ from opensrcer.crucible.ecosystems import runs
 from opensrcer.crucible.ecosystems.protocol import Places, Plan
 from opensrcer.crucible.files import Files
 
-_LINTERS = [
-    "animal.sniffer",
-    "checkstyle",
-    "enforcer",
-    "jacoco",
-    "license",
-    "maven.javadoc",
-    "pmd",
-    "rat",
-    "spotbugs",
-    "spotless.check",
-]
+_LINTERS = "animal.sniffer checkstyle enforcer jacoco license maven.javadoc pmd rat spotbugs spotless.check"
 _OPTIONS = " ".join(
     [
         "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -DfailIfNoTests=false -Dsurefire.failIfNoSpecifiedTests=false",
-        # Without this, what came from a mirror counts as missing once the mirror's settings are gone.
-        "-Daether.enhancedLocalRepository.trackingFilename=none",
-        *(f"-D{linter}.skip=true" for linter in _LINTERS),
+        *(f"-D{linter}.skip=true" for linter in _LINTERS.split()),
     ]
 )
+# Without this, what came from a mirror counts as missing once the mirror's settings are gone.
+_ANY_ORIGIN = "-Daether.enhancedLocalRepository.trackingFilename=none"
 # Surefire fetches its JUnit provider only once it has a test class in hand, so it gets every class and no method.
 _INSTALL = (
     "mvn --batch-mode --quiet test '-Dtest=*#none' -Dmaven.test.failure.ignore"
@@ -56,7 +45,7 @@ def detect(files: Files, root: str) -> Plan | None:
 def variables(places: Places, installing: bool) -> dict[str, str]:
     home = f"{places.env}/maven"
     env = {"MAVEN_USER_HOME": home, "MAVEN_OPTS": f"-Dmaven.repo.local={home}/repository {_OPTIONS}"}
-    return env if installing else env | {"MAVEN_ARGS": "--offline"}
+    return env if installing else env | {"MAVEN_ARGS": "--offline", "MAVEN_OPTS": f"{env['MAVEN_OPTS']} {_ANY_ORIGIN}"}
 
 
 def select(files: Files, classes: list[str]) -> list[str]:

@@ -89,7 +89,7 @@ def _join(code: list[Item], tests: list[Item]) -> list[Item]:
     at = sum(item.head.lstrip().startswith(("#![", "//!", "/*!")) for item in joined)
     for item in tests:
         if item.is_test:
-            joined.insert(at, item._replace(docs=item.docs if item.docs.startswith("\n") else f"\n{item.docs}"))
+            joined.insert(at, item if _write([item]).startswith("\n") else item._replace(docs=f"\n{item.docs}"))
             at += 1
         elif same := [index for index, ours in enumerate(joined) if ours.key == item.key and not ours.is_test]:
             index = next((index for index in same if index >= at), same[0])
