@@ -91,7 +91,11 @@ class Bubblewrap(Backend):
                 view |= {
                     path: ["--ro-bind", str(path)] for path in (*self.tools.roots, *opened) if folder in path.parents
                 }
-        view |= {link: ["--symlink", str(real)] for link, real in self.tools.links.items() if not within(link, opened)}
+        view |= {
+            link: ["--symlink", str(real)]
+            for link, real in self.tools.links.items()
+            if not within(link, [*opened, *self.tools.roots])
+        }
         view |= {file: ["--ro-bind", str(blank)] for file, blank in self._blanks.items() if file not in opened}
         return [word for path in sorted(view, key=str) for word in (*view[path], str(path))]
 

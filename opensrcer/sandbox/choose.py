@@ -40,8 +40,9 @@ def choose(settings: Settings, home: Home, label: str, *, allow_bare: bool = Fal
             problems.append(f"{name} needs an image. Set sandbox_image to one with bash, python3 and your toolchains.")
         else:
             sandbox = backend(settings, home, label)
-            probe = sandbox.run(Command("", Mount(sandbox.scratch, "probe"), timeout_s=60))
-            if probe.code == 0:
+            # Some pairs of client and engine lose the exit code, and would pass every command.
+            probe = sandbox.run(Command("exit 42", Mount(sandbox.scratch, "probe"), timeout_s=60))
+            if probe.code == 42:
                 return sandbox
             sandbox.close()
             problems.append(_blocked(name, probe.output, settings))
@@ -73,7 +74,7 @@ def _missing(name: str) -> str:
 
 def _blocked(name: str, output: str, settings: Settings) -> str:
     lines = [line for line in output.splitlines() if line.strip() and "--help" not in line]
-    why = lines[-1].rstrip(".") if lines else "it gave no reason"
+    why = lines[-1].rstrip(".") if lines else "it lost a command's exit code"
     mend = {
         "bubblewrap": "Allow user namespaces for bwrap (on Ubuntu: `sudo apt install apparmor-profiles && sudo"
         " apparmor_parser -a /usr/share/apparmor/extra-profiles/bwrap-userns-restrict`), or set sandbox_image.",

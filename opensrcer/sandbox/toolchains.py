@@ -31,7 +31,8 @@ _MANAGERS = [
 _PREFIXES = ("JAVA_HOME", "MAVEN_HOME", "GRADLE_HOME", "GOROOT")
 _CHOICES = ("PYENV_VERSION", "RUSTUP_TOOLCHAIN")
 _PROGRAM = re.compile(
-    r"(python|pypy|pip)[\d.]*|uvx?|poetry|pdm|hatch|tox|node|np[mx]|pnpm|yarn|corepack|bun|deno|cargo|rustc|go|gofmt"
+    r"(python|pypy|pip)[\d.]*|uvx?|poetry|pdm|hatch|tox|node|np[mx]|pnpm|yarn|corepack|bun|deno|go|gofmt"
+    r"|cargo(-\w+)?|rust(c|doc|up|fmt)|cc|c\+\+"
     r"|javac?|mvn|gradle|cmake|ctest|ninja|meson|make|(gcc|g\+\+|clang|clang\+\+)(-\d+)?|nvcc|git|bash"
 )
 # What tells a toolchain's folder from any other that has a `bin`.
@@ -70,7 +71,7 @@ _VERSIONS = (
 
 
 def within(path: Path, folders: Iterable[Path]) -> bool:
-    return any(f"{path}/".startswith(f"{folder}/") for folder in folders)
+    return f"{path}/".startswith(tuple(f"{folder}/" for folder in folders))
 
 
 def _without_shims(path: str) -> Iterator[str]:
@@ -89,8 +90,9 @@ class Toolchains:
         """Folders that stay hidden, even inside one that is seen."""
         self.roots: list[Path] = []
         """What is seen beside `SYSTEM`."""
+        self._searched: set[Path] = set()
         self.links: dict[Path, Path] = {}
-        """Programs on PATH whose folder is not seen, and the files that they stand for."""
+        """Links on the way to a program whose own folder is not seen, and the files that they lead to."""
         self.env = {name: environ[name] for name in _CHOICES if name in environ}
         if self.env.get("PYENV_VERSION") in [folder.name for folder in self.private[2:]]:
             del self.env["PYENV_VERSION"]
@@ -130,20 +132,32 @@ class Toolchains:
         """Whether a folder of the user's PATH stays. Of one that is no toolchain's, only known programs are seen."""
         if not folder.is_absolute() or os.path.exists(folder.parent / "pyvenv.cfg") or not os.path.isdir(folder):
             return False
-        if not self.sees(folder):
+        real = folder.resolve()
+        if real not in self._searched or not self.sees(folder):
+            self._searched.add(real)
             with suppress(PermissionError):
                 for name in filter(_PROGRAM.fullmatch, os.listdir(folder)):
                     self._add_program(folder / name)
         return self.sees(folder) or any(program.parent == folder for program in (*self.links, *self.roots))
 
     def _add_program(self, program: Path) -> None:
-        real = program.resolve()
-        if not real.is_file() or within(real, self.private[1:]):
+        real = Path(os.path.realpath(program))
+        if not os.path.isfile(real) or within(real, self.private[1:]):
             return
+        if not self.sees(real):
+            self._add_installation(real)
+        while program != real:
+            if not self.sees(program) and not within(program, [Path("/etc")]):
+                self.links[program] = real
+            program = (
+                Path(os.path.normpath(program.parent.resolve() / os.readlink(program)))
+                if program.is_symlink()
+                else real
+            )
+
+    def _add_installation(self, real: Path) -> None:
         prefix = real.parent.parent
         package = re.match(r".*/node_modules/(@[^/]+/)?[^/]+(?=/)", str(real))
         installed = real.parent.name == "bin" and any(any(prefix.glob(mark)) for mark in _MARKS.split())
         if not (installed and self._add(prefix)):
             self._add(Path(package[0]) if package else real)
-        if not self.sees(program):
-            self.links[program] = real

@@ -8,7 +8,10 @@ import tarfile
 from pathlib import Path
 
 _TOOLS = "bash cat chmod env grep head ls mkdir nohup setsid sleep touch yes"
-_MODULES = "import sys, socket, encodings.idna, time, os; print(*(getattr(m, '__file__', '') or '' for m in sys.modules.values()))"
+_MODULES = """
+import sys, socket, encodings.idna, time, os
+print(*(getattr(module, "__file__", "") or "" for module in sys.modules.values()))
+"""
 
 
 def build(name, folder, env):

@@ -32,6 +32,18 @@ def test_toolchains_in_home_work_but_nothing_beside_them_is_seen(machine):
     assert "part of go" in seen and seen.endswith("read-only\n") and "canary" not in seen
 
 
+def test_a_link_in_a_seen_folder_brings_its_toolchain(machine):
+    home = machine.home
+    programs(home, ["opt/gradle-9/bin/gradle"])
+    write(home, {"opt/gradle-9/lib/gradle-core.jar": "jar", "opt/other": "", ".cargo/bin/other": ""})
+    (home / "opt/current").symlink_to("gradle-9")
+    (home / ".cargo/bin/gradle").symlink_to("../../opt/current/bin/gradle")
+    machine.env["PATH"] = f"{home}/.cargo/bin:{machine.env['PATH']}"
+    assert (
+        machine.output(f"gradle; cat {home}/opt/*/lib/*; test ! -e {home}/opt/other") == "opt/gradle-9/bin/gradle\njar"
+    )
+
+
 def test_our_own_environment_is_neither_on_path_nor_seen_but_its_uv_can_be_lent(machine):
     machine.env["PATH"] = f"{sys.prefix}/bin:.:{machine.env['PATH']}"
     assert not {f"{sys.prefix}/bin", "."} & set(machine.output("echo -n $PATH").split(":"))

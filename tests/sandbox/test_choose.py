@@ -52,6 +52,12 @@ def test_one_that_fails_its_probe_gives_way_to_the_next(blocked, podman):
         blocked.choose()
 
 
+def test_one_that_reports_success_for_everything_is_refused(blocked):
+    (blocked.home / "bin/bwrap").write_text("#!/bin/sh\n")
+    with pytest.raises(Refusal, match="lost a command's exit code"):
+        blocked.choose()
+
+
 def test_a_container_needs_an_image(machine):
     machine.settings["sandbox"] = "podman"
     with pytest.raises(Refusal, match="Set sandbox_image"):

@@ -67,7 +67,8 @@ def test_only_writable_mounts_can_be_changed(box, tmp_path):
     mounts = [Mount(tmp_path / "git", "git"), Mount(tmp_path / "cache", "cache", writable=True)]
     script = f"""cat /work/git/HEAD {tmp_path}/opened/file; touch /work/cache/new; exec 2>/dev/null
         for place in /work/git/new {tmp_path}/opened/new /new /etc/new /bin/new; do touch $place && echo $place; done
-        chmod 777 /work/git/HEAD && echo mode; cat {tmp_path}/opened-not/file && echo beside; grep CapEff /proc/self/status"""
+        chmod 777 /work/git/HEAD && echo mode; cat {tmp_path}/opened-not/file && echo beside
+        grep CapEff /proc/self/status"""
     assert box.output(script, mounts=mounts, readable=[tmp_path / "opened"]) == "refopenedCapEff:\t0000000000000000\n"
     assert (tmp_path / "cache/new").exists()
 
@@ -162,7 +163,8 @@ def test_nothing_outlives_a_killed_owner(box):
 from pathlib import Path
 from opensrcer.home import Home
 from opensrcer.sandbox.choose import Command, Mount, Settings, choose
-choose(Settings(**{box.settings}), Home(), "{box.label}").run(Command({strays.script + "; wait"!r}, Mount(Path("{box.tree}"), "t")))
+sandbox = choose(Settings(**{box.settings}), Home(), "{box.label}")
+sandbox.run(Command({strays.script + "; wait"!r}, Mount(Path("{box.tree}"), "t")))
 """
     with subprocess.Popen([sys.executable, "-c", owner], env=box.env) as process:
         until(lambda: len(strays.alive()) == 4)
@@ -174,7 +176,8 @@ choose(Settings(**{box.settings}), Home(), "{box.label}").run(Command({strays.sc
 
 
 def test_there_is_no_terminal_and_no_input_and_bad_bytes_are_replaced(box):
-    script = r"read line; echo $?; (: </dev/tty) 2>/dev/null || echo none; printf '\xff\xf0\x9f'; sleep 0.1; printf '\x98\x80'"
+    script = r"read line; echo $?; (: </dev/tty) 2>/dev/null || echo none; "
+    script += r"printf '\xff\xf0\x9f'; sleep 0.1; printf '\x98\x80'"
     assert box.output(script) == "1\nnone\n\ufffd😀"
 
 

@@ -11,10 +11,19 @@ NOBODY = "65534"
 def test_the_conformance_suite_passes_for_an_ordinary_user():
     """Root runs it as nobody, in a view of the machine in which nobody can reach this Python and this project."""
     project = Path(__file__).parents[2]
-    argv = [sys.executable, "-m", "pytest", "-qx", "--tb=short", "-p", "no:cacheprovider", "tests/sandbox/test_conformance.py"]
+    argv = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-qx",
+        "--tb=short",
+        "-p",
+        "no:cacheprovider",
+        "tests/sandbox/test_conformance.py",
+    ]
     env = clean_env("/tmp") | {"PATH": "/usr/sbin:/usr/bin:/bin", "PYTHONDONTWRITEBYTECODE": "1", "TMPDIR": "/tmp"}
     if os.getuid() == 0:
-        view = "bwrap --dev-bind / / --tmpfs /root".split()
+        view = ["bwrap", "--dev-bind", "/", "/", "--tmpfs", "/root"]
         view += [word for folder in ("/tmp", "/var/tmp") for word in ("--perms", "1777", "--tmpfs", folder)]
         for folder in map(Path, (project, sys.base_prefix, sys.prefix)):
             view += ["--dir", str(folder), "--ro-bind", str(folder), str(folder)]
