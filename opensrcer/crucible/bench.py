@@ -1,11 +1,11 @@
 """Runs one package's tests in clean trees."""
 
+import math
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 
 from opensrcer.checkout import remove
@@ -17,8 +17,10 @@ from opensrcer.crucible.files import Files
 from opensrcer.crucible.site import Site, Unverified, Workshop
 from opensrcer.sandbox.protocol import Command, Result
 
-# A run hangs once it has taken this many times as long as the base's whole suite, and this many seconds more.
-_HANG_FACTOR, _HANG_GRACE_S = 5, 30
+# A run hangs once it has taken this many times as long as it should, and this many seconds more.
+_HANG_FACTOR, _HANG_GRACE_S = 5, 15
+# So many tests may fail with none passing, and still be waiting for a fix and not for another command.
+_FEW = 10
 
 
 @dataclass(frozen=True)
@@ -46,8 +48,8 @@ class Run:
             reason = "On the base, a test hangs or the suite is too long for the time allowed. Raise --timeout."
         elif not self.complete:
             reason = f"On the base, the test command ends (code {self.result.code}) with no whole per-test report."
-        elif not self.having("passed", "failed"):
-            reason = "On the base, no test could be run. If it takes another command, name it with --test-command."
+        elif not self.having("passed") and not 0 < len(self.having("failed")) <= _FEW:
+            reason = "On the base, no test passes. If it takes another command, name it with --test-command."
         else:
             return None
         return Unverified(reason, self.result.output)
@@ -68,8 +70,9 @@ class Bench:
         self.installed: Future[Path] = self._threads.submit(self._environments.shared)
         self.baseline: Future[Run] = self._threads.submit(self._run_baseline)
 
-    def run(self, tree: str, only: Selection) -> Run:
-        return self._test(self._site(tree), only, self._hang_limit)
+    def run(self, tree: str, only: Selection, usual_s: float = math.inf) -> Run:
+        """`usual_s` is how long these tests have taken in another tree, if that is known."""
+        return self._test(self._site(tree), only, lambda: _HANG_FACTOR * min(usual_s, self._suite_s()) + _HANG_GRACE_S)
 
     def files(self, tree: str) -> Files:
         return self._site(tree).files
@@ -82,13 +85,6 @@ class Bench:
         self._closing.set()
         self._threads.shutdown()
 
-    @cached_property
-    def working_site(self) -> Site:
-        """The model's own tree, with the base's environment if the install gave one."""
-        own = self.shop.new_folder()
-        env = own / "env" if self.installed.exception() else self.installed.result() / "env"
-        return Site(self.shop.sandbox, self.package, self.base, self.shop.checkout.tree, env, own)
-
     def _site(self, tree: str) -> Site:
         """A tree is made clean on first use, and kept for reruns until `sweep`."""
         if tree not in self._sites:
@@ -97,7 +93,7 @@ class Bench:
 
     def _run_baseline(self) -> Run:
         site = self._clean_site(self.shop.checkout.base, self.base)
-        run = self._test(site, Selection(), lambda: float("inf"))
+        run = self._test(site, Selection(), lambda: math.inf)
         remove(site.own)
         if run.complete and not self._closing.is_set():
             passed, failed = len(run.having("passed")), len(run.failures)
@@ -140,7 +136,7 @@ class Bench:
             finally:
                 cancel.set()
 
-    def _hang_limit(self) -> float:
+    def _suite_s(self) -> float:
         if self.baseline.done() and not self.baseline.exception() and self.baseline.result().complete:
-            return _HANG_FACTOR * self.baseline.result().result.seconds + _HANG_GRACE_S
-        return float("inf")
+            return self.baseline.result().result.seconds
+        return math.inf

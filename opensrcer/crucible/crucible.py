@@ -1,31 +1,30 @@
 """Crucible: finds, runs and compares a repository's tests, and says what a patch proves."""
 
-import os
-import re
 import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from itertools import filterfalse
 from pathlib import Path
 
 from msgspec import structs
 
 from dispatches.events import Event
-from opensrcer import git
 from opensrcer.checkout import Checkout, remove
-from opensrcer.crucible import findings, folders, leaks
+from opensrcer.crucible import findings, leaks
 from opensrcer.crucible.bench import Bench
-from opensrcer.crucible.change import Change, Patch
+from opensrcer.crucible.change import Change, Patch, is_doc
 from opensrcer.crucible.detect import Package, Packages
 from opensrcer.crucible.files import Files
 from opensrcer.crucible.site import Unverified, Workshop
 from opensrcer.crucible.strays import strays
 from opensrcer.crucible.trial import Trial
+from opensrcer.crucible.words import legible
+from opensrcer.crucible.workplace import working_command
 from opensrcer.events.evidence import Finding, Judgement, TestPlan
 from opensrcer.events.work import Note
-from opensrcer.sandbox.protocol import Command, Mount, Result, Sandbox
+from opensrcer.sandbox.protocol import Command, Result, Sandbox
 from opensrcer.settings import Settings
 
 _NO_TESTS = "No tests were found. If there are some, name their command with --test-command."
@@ -97,12 +96,14 @@ class Crucible:
         whole = Patch(checkout, self._base, patch)
         if dropped := strays(whole):
             patch = checkout.between(checkout.base, whole.write(whole.tree, dict.fromkeys(dropped)))
-        return patch, dropped
+        return patch, list(map(legible, dropped))
 
     def judge(self, patch: bytes) -> Judgement:
         start = time.monotonic()
         whole = Patch(self._shop.checkout, self._base, patch)
-        packages = self._packages.touched(whole.paths) or ([self._main] if self._main else [])
+        packages = self._packages.touched(list(filterfalse(is_doc, whole.paths))) or (
+            [self._main] if self._main else []
+        )
         changes = {package: Change(whole, package) for package in packages}
         judgement = self._verdict(whole, changes)
         found = [
@@ -112,8 +113,11 @@ class Crucible:
             *findings.new_dependencies(whole),
             *(Finding("stray", "This looks like build output or a scratch file.", path) for path in strays(whole)),
         ]
+        shown = [
+            Finding(each.kind, legible(each.text), legible(each.path), each.blocks) for each in dict.fromkeys(found)
+        ]
         seconds = round(time.monotonic() - start, 2)
-        return structs.replace(judgement, tree=whole.tree, findings=list(dict.fromkeys(found)), seconds=seconds)
+        return structs.replace(judgement, tree=whole.tree, findings=shown, seconds=seconds)
 
     def close(self) -> None:
         for bench in self._benches.values():
@@ -157,23 +161,12 @@ class Crucible:
 
     @cached_property
     def _working_command(self) -> Command:
-        checkout, sandbox = self._shop.checkout, self._shop.sandbox
-        history = Mount(checkout.shared_git_dir(), "git")
-        # A pointer serves git in the tree alone, where GIT_DIR would mislead tests that make repositories.
-        with suppress(FileExistsError), (checkout.tree / ".git").open("x") as pointer:
-            pointer.write(f"gitdir: {sandbox.place(history)}\n")
-        command = Command("", Mount(checkout.tree, "tree", writable=True))
-        if self._main:
-            bench = self._bench(self._main)
-            command = bench.working_site.command("")
-            if not bench.installed.exception():
-                _furnish(checkout, bench.installed.result() / "made")
-        return replace(command, mounts=(*command.mounts, history), env={**command.env, "GIT_OPTIONAL_LOCKS": "0"})
+        return working_command(self._shop, self._bench(self._main) if self._main else None)
 
 
 def _describe(package: Package) -> TestPlan:
     ecosystem, plan = package
-    return TestPlan(ecosystem.name, plan.setup, plan.from_top, plan.why)
+    return TestPlan(ecosystem.name, *map(legible, (plan.setup, plan.from_top, plan.why)))
 
 
 def _combine(parts: list[Judgement]) -> Judgement:
@@ -187,18 +180,3 @@ def _combine(parts: list[Judgement]) -> Judgement:
         flaky=[name for part in parts for name in part.flaky],
         findings=[finding for part in parts for finding in part.findings],
     )
-
-
-def _furnish(checkout: Checkout, made: Path) -> None:
-    """Give the model's tree what set-up wrote, in such a way that none of it enters the patch."""
-    paths = [path for path in folders.missing(made, checkout.tree) if "\n" not in path]
-    if not paths:
-        return
-    patterns = "".join("\n/" + re.sub(r"[][*?\\ ]", r"\\\g<0>", path) for path in paths)
-    for git_dir in (checkout.git_dir, checkout.shared_git_dir()):
-        with (git_dir / "info/exclude").open("ab") as exclude:
-            exclude.write(os.fsencode(patterns))
-    folders.copy(made, checkout.tree, paths)
-    # An edit from before the install must not look older than what was built.
-    for path in git.names(checkout.git("diff-index", "-z", "--name-only", "--diff-filter=M", checkout.base)):
-        os.utime(checkout.tree / path, follow_symlinks=False)

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache
+from itertools import islice
 from typing import NamedTuple
 
 from opensrcer import git
@@ -59,17 +60,20 @@ class Packages:
             found = Package((runs or self._by_size())[0], Plan("", "true", "", "", ""))
         return found and self._overridden(found, self.given)
 
-    def touched(self, paths: Iterable[str]) -> list[Package]:
-        """The packages whose code or tests these are. Where the user gave the command, there is only the main one."""
+    def touched(self, paths: list[str]) -> list[Package]:
+        """The packages whose files these are. Where the user gave the command, there is only the main one."""
         if self.given and self.given.command:
             return []
-        found = dict.fromkeys(self._owners(paths))
+        found = list(dict.fromkeys(self._owners(paths)))
+        for path in paths:
+            if not any(path.startswith(package.plan.root) for package in found):
+                found += islice(filter(None, (self._above(ecosystem, path) for ecosystem in self._by_size())), 1)
         return [self._overridden(package, self.given) if self.given else package for package in found]
 
     def _owners(self, paths: Iterable[str]) -> Iterator[Package]:
         for path in paths:
             for ecosystem in ecosystems():
-                code = matches(path, ecosystem.sources) and not _in_tests(path)
+                code = matches(path, f"{ecosystem.sources} {ecosystem.config}") and not _in_tests(path)
                 if (code or matches(path, ecosystem.tests)) and (package := self._above(ecosystem, path)):
                     yield package
 

@@ -10,23 +10,17 @@ from typing import Self
 from opensrcer import git
 
 
-@cache
-def _pattern(globs: str) -> re.Pattern[str]:
-    parts = (fnmatch.translate(glob + "*" * glob.endswith("/")) for glob in globs.split())
-    return re.compile("|".join(parts) or "(?!)")
-
-
 def matches(path: str, globs: str) -> bool:
     """Whether any of the space-separated globs fits, at any depth: `*.py` a name, `src/test/` all under a folder."""
-    parts = path.split("/")
-    names, paths = _split(globs)
-    return bool(names.match(parts[-1])) or any(paths.match("/".join(parts[n:])) for n in range(len(parts)))
+    names, paths = _patterns(globs)
+    return bool(names.match(path.rpartition("/")[2]) or paths.match(path))
 
 
 @cache
-def _split(globs: str) -> tuple[re.Pattern[str], re.Pattern[str]]:
-    names = " ".join(glob for glob in globs.split() if "/" not in glob)
-    return _pattern(names), _pattern(" ".join(glob for glob in globs.split() if "/" in glob))
+def _patterns(globs: str) -> tuple[re.Pattern[str], re.Pattern[str]]:
+    names = [fnmatch.translate(glob) for glob in globs.split() if "/" not in glob]
+    paths = [fnmatch.translate(glob + "*" * glob.endswith("/")) for glob in globs.split() if "/" in glob]
+    return re.compile("|".join(names) or "(?!)"), re.compile(f"(?s:.*/)?(?:{'|'.join(paths) or '(?!)'})")
 
 
 class Files:
@@ -36,6 +30,7 @@ class Files:
         self.entries = entries
         """For each path, its mode and the id of its blob."""
         self.read = cache(read)
+        self._found: dict[tuple[str, str], list[str]] = {}
 
     @classmethod
     def at(cls, repo: git.Repo, tree: str) -> Self:
@@ -59,7 +54,10 @@ class Files:
         return self.read(path).decode("utf-8-sig", "surrogateescape").replace("\r\n", "\n")
 
     def find(self, globs: str, under: str = "") -> list[str]:
-        return [path for path in self.entries if path.startswith(under) and matches(path[len(under) :], globs)]
+        if (globs, under) not in self._found:
+            inside = (path for path in self.entries if path.startswith(under))
+            self._found[globs, under] = [path for path in inside if matches(path[len(under) :], globs)]
+        return list(self._found[globs, under])
 
     @cached_property
     def ci(self) -> list[str]:
@@ -74,7 +72,7 @@ def _shell_lines(workflow: str) -> list[str]:
 
     try:
         scripts = "\n".join(_scripts(yaml.compose(workflow), set()))
-    except yaml.YAMLError:
+    except (yaml.YAMLError, RecursionError):
         return []
     return [line.strip() for line in scripts.replace("\\\n", " ").splitlines() if line.strip()]
 

@@ -1,5 +1,6 @@
 """What each test did in each tree, over all the runs of one judgement."""
 
+import math
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -9,7 +10,7 @@ from opensrcer.crucible.change import Patch
 from opensrcer.crucible.ecosystems.protocol import Case, Selection
 from opensrcer.crucible.site import Unverified
 
-_MOST_RERUNS, _CHEAP_S = 5, 3.0
+_MOST_RERUNS, _CHEAP_S = 4, 3.0
 _MOST_NAMED = 200
 
 
@@ -21,13 +22,21 @@ class Record:
         """By tree: each test's latest result, or its latest failure if it has had one."""
         self._outcomes: dict[tuple[str, str], set[str]] = defaultdict(set)
         self._files: dict[str, str] = {}
+        # Files that have run to their end, and how long they took in all: a bound on any later run of them.
+        self._timed_files: set[str] = set()
+        self._timed_s = 0.0
 
     def outcomes(self, tree: str, name: str) -> set[str]:
         """Every outcome that a test has had. `absent` is that of one that was asked for and not reported."""
         return self._outcomes[tree, name]
 
     def run(self, tree: str, only: Selection) -> Run:
-        return self.add(tree, self.bench.run(tree, only))
+        timed = only.files and self._timed_files.issuperset(only.files)
+        run = self.bench.run(tree, only, self._timed_s if timed else math.inf)
+        if only.files and not timed and not only.ids and run.complete and not (only.bail and run.failures):
+            self._timed_files.update(only.files)
+            self._timed_s += run.result.seconds
+        return self.add(tree, run)
 
     def add(self, tree: str, run: Run) -> Run:
         for name, case in run.cases.items():

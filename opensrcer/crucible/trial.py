@@ -10,7 +10,7 @@ from opensrcer.crucible.ecosystems.protocol import Selection
 from opensrcer.crucible.files import matches
 from opensrcer.crucible.record import Record
 from opensrcer.crucible.site import Unverified
-from opensrcer.crucible.words import count, listed
+from opensrcer.crucible.words import count, legible, listed
 from opensrcer.events.evidence import Finding, Judgement, Verdict
 
 # A suite that takes longer than this is run with the base's own tests only where the patch can have changed them.
@@ -117,7 +117,8 @@ class Trial:
             return self._judgement("proven", f"{fail} on the base and not with the patch, and no test is broken.")
         cases, flaky = self.record.cases[self.change.patched], self.comparison.flaky
         mine = {name: case for name, case in cases.items() if case.file in self.own}
-        for what, among in (("No test", cases), (f"No test of {listed(self.own)}", mine or cases)):
+        new = {name: case for name, case in mine.items() if name not in baseline.cases}
+        for what, among in (("No test", cases), (f"No new test of {listed(self.own)}", new or mine or cases)):
             if not any(case.outcome == "passed" or name in flaky for name, case in among.items()):
                 reason = f"{what} passes here: each is skipped, or fails on the base as well."
                 raise Unverified(reason, "\n".join(case.message for case in among.values()) or baseline.result.output)
@@ -130,7 +131,7 @@ class Trial:
         outcomes = [case.outcome for case in self.record.cases[self.change.patched].values()]
         return Judgement(
             status=status,
-            reason=reason,
+            reason=legible(reason),
             command=self.change.plan.from_top,
             passed=outcomes.count("passed"),
             failed=sum(outcome in FAILING for outcome in outcomes),

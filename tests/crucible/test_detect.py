@@ -30,6 +30,12 @@ def workflow(line):
             "python -m pytest --doctest-modules tests",
         ),
         (SUITE | workflow("python runtests.py"), "python runtests.py"),
+        (SUITE | workflow("coverage run -m unittest discover -s tests"), "python -m unittest discover -s tests"),
+        (SUITE | {"Makefile": "test:\n\tpython3 -m unittest\n"}, "python -m unittest"),
+        (
+            SUITE | {"tox.ini": "[testenv]\ncommands = coverage run -p -m django test --settings=a.b {posargs}"},
+            "DJANGO_SETTINGS_MODULE=a.b python -m django test",
+        ),
         (SUITE | {"manage.py": "import django"}, "python manage.py test"),
         (SUITE | {".github/workflows/ci.yml": "{ not yaml", "pyproject.toml": "not toml"}, "python -m pytest"),
     ],
@@ -50,6 +56,17 @@ def test_the_command_is_found(files, command):
         ({"pyproject.toml": PROJECT, "uv.lock": '[[package]]\nname = "six"\nversion = "1"\n'}, "locked.txt"),
         ({"setup.py": "setup(extras_require={'test': ['a']}, tests_require=['mock>1'])"}, "'.[test]' mock"),
         ({"requirements.txt": "", "requirements/test.txt": ""}, "-r requirements.txt -r requirements/test.txt"),
+        (
+            {
+                "pyproject.toml": PROJECT + "[project.optional-dependencies]\nfast = []\ngpu = []",
+                "tox.ini": "[testenv]\nextras =\n  full: fast",
+            },
+            "'.[fast]'",
+        ),
+        (
+            {"tox.ini": "[testenv]\ndeps =\n  d4: Django<5\n  d5: Django<6\n  old: a<1\n  b"},
+            "install b 'Django<6' pytest",
+        ),
         ({"pytest.ini": "[pytest]\naddopts = --cov a"}, "pytest-cov"),
     ],
 )
@@ -91,6 +108,11 @@ def test_each_package_that_a_patch_touches_is_judged(lab):
     assert crucible.plan.command == "cd two/ && python manage.py test"
     assert crucible.judge(lab.patch(crucible, {f"one/{path}": text for path, text in FIX.items()})).status == "proven"
     assert crucible.judge(lab.patch(crucible, {"two/calc.py": FIXED_AND_BROKEN})).status == "failed"
+
+
+def test_a_data_file_belongs_to_the_package_around_it():
+    files = {f"{root}/{path}": "" for root in ("one", "two") for path in ("pyproject.toml", "test_a.py")}
+    assert [package.plan.root for package in packages(files).touched(["one/a.py", "two/a.csv"])] == ["one/", "two/"]
 
 
 def test_globs_fit_at_any_depth():

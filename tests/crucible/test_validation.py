@@ -1,6 +1,8 @@
 import random
 import string
 
+import msgspec
+
 from tests.crucible.projects import FIX, FIXED, UNITTEST, kinds
 
 TOKEN = "ghp_" + "".join(random.Random(1).choices(string.ascii_letters + string.digits, k=36))
@@ -37,3 +39,10 @@ def test_strays_are_dropped_and_meant_files_stay(lab):
 
 def test_a_stray_left_in_a_patch_is_a_finding(judge):
     assert kinds(judge(UNITTEST, FIX | {"calc.py.orig": "x"})) == ["stray"]
+
+
+def test_a_finding_about_text_that_is_not_utf8_can_be_logged(judge):
+    old = {"test_caf\udce9.py": b"# coding: latin-1\nassert 'caf\xe9'\n"}
+    judgement = judge(UNITTEST | old, dict.fromkeys(old, ""))
+    assert kinds(judgement) == ["weakened-test"]
+    assert b"caf" in msgspec.json.encode(judgement)

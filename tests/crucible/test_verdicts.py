@@ -46,6 +46,12 @@ def test_a_fix_without_a_test_only_passes(judge):
     assert judge(UNITTEST, {"calc.py": FIXED}).status == "passed"
 
 
+def test_a_fix_whose_test_is_skipped_here_is_unverified(judge):
+    judgement = judge(UNITTEST, {"calc.py": FIXED, "test_calc.py": CASES + case("it", "self.skipTest('no GPU')")})
+    assert judgement.status == "unverified"
+    assert "No new test of test_calc.py passes here" in judgement.reason
+
+
 def test_docs_alone_are_unverified(judge):
     judgement = judge(UNITTEST, {"README.md": "Better.\n"})
     assert (judgement.status, judgement.reason) == (
@@ -85,6 +91,12 @@ def test_a_crash_that_the_patch_mends_is_proof(judge):
     assert judge(project, FIX).status == "proven"
 
 
+def test_an_endless_loop_that_the_patch_mends_is_proof(judge, monkeypatch):
+    monkeypatch.setattr("opensrcer.crucible.bench._HANG_GRACE_S", 1.5)
+    stuck = CODE.replace("    return sum", "    values or __import__('time').sleep(9999)\n    return sum")
+    assert judge(UNITTEST | {"calc.py": stuck}, FIX).fixed == ["test_calc.Calc.test_empty"]
+
+
 def test_a_bad_import_in_the_code_itself_is_a_real_failure(judge):
     bad = CODE.replace("    return sum", "    if not values:\n        import mistyped\n    return sum")
     assert judge(UNITTEST | {"calc.py": bad}, FIX).status == "proven"
@@ -118,7 +130,7 @@ def test_a_nearby_failure_ends_the_run_before_the_rest_of_the_suite(judge):
 
 
 def test_a_suite_too_long_for_the_time_left_says_what_ran(judge):
-    judgement = judge(UNITTEST | {"test_zzz.py": module("time.sleep(3600)")}, FIX, timeout=12)
+    judgement = judge(UNITTEST | {"test_zzz.py": module("time.sleep(3600)")}, {"calc.py": FIXED}, timeout=6)
     assert (judgement.status, kinds(judgement)) == ("unverified", ["partial"])
     assert "test_zzz.Other.test_it" in judgement.reason
     assert "All tests of test_calc.py ran" in judgement.findings[0].text

@@ -1,6 +1,16 @@
+from pathlib import Path
+
+import pytest
+
+from opensrcer.home import Home
 from tests.crucible.projects import CASES, FIX, FIXED, FIXED_AND_BROKEN, UNITTEST, case
 from tests.crucible.test_validation import TOKEN
 from tests.support import git, make_repo, write
+
+
+@pytest.fixture(autouse=True)
+def _warm_caches(user, _lab):
+    user.env["OPENSRCER_HOME"] = str(_lab.home.root)
 
 
 def diff_of(repo, change):
@@ -22,7 +32,7 @@ def test_verify_proves_a_patch_and_leaves_the_checkout_alone(user, tmp_path):
     assert "test_calc.Calc.test_empty" in done.stdout
     assert "uncommitted edits are left out" in done.stderr
     assert before == {path: path.read_bytes() for path in repo.rglob("*") if path.is_file()}
-    assert not user.home.daemon.exists()
+    assert not Home(Path(user.env["OPENSRCER_HOME"])).daemon.exists()
 
 
 def test_verify_refuses_a_patch_that_breaks_a_test(user, tmp_path):

@@ -7,9 +7,8 @@ from opensrcer.crucible.files import Files
 from opensrcer.crucible.python.manifests import Project, strings
 
 _PYTEST = re.compile(r"(?<!install )(?:^|\s)(?:pytest|py\.test)(\s[^|&;<>]*|$)")
-_DJANGO = re.compile(
-    r"(?:python[\d.]*|coverage run) ((?:\S*(?:runtests\.py|manage\.py test)|-m django test)[^|&;<>{$]*)"
-)
+_DJANGO = re.compile(r"[\w./-]*(run_?tests\.py|manage\.py test)|(-m django|django-admin) test")
+_UNITTEST = re.compile(r"-m unittest((?: +[\w./*'\"-]+)*) *($|[|&;>])")
 _SWITCHES = re.compile(r"--doctest-modules|--import-mode=\w+|--(ignore|doctest-glob|ds)=[\w./*-]+")
 
 
@@ -22,21 +21,20 @@ def _find(project: Project) -> str:
 
 
 def test(project: Project, tests: list[str]) -> tuple[str, str]:
-    """The command, and why. pytest runs unittest's tests too, so only a runner with set-up of its own displaces it."""
-    tox = project.tox.get("commands")
-    lines = [" ".join(strings(line)) for line in tox if line] if isinstance(tox, list) else strings(tox)
-    declared = [
-        *(("tox's commands", line) for line in lines),
-        *(("the CI workflow", line) for line in project.files.ci),
-    ]
+    """The command, and why. A project that names pytest anywhere gets it, since it runs unittest's tests too."""
+    declared, django = project.declared, project.django_settings
     for where, line in declared:
         if (found := _PYTEST.search(line)) and "install" not in line:
-            return shlex.join(["python", "-m", "pytest", *_arguments(project, found[1])]), f"pytest, as in {where}"
+            command = shlex.join(["python", "-m", "pytest", *_arguments(project, found[1])])
+            return django + command, f"pytest, as in {where}"
     if project.pytest_settings:
-        return "python -m pytest", "pytest is configured"
+        return django + "python -m pytest", "pytest is configured"
     for where, line in declared:
         if found := _DJANGO.search(line):
-            return f"python {found[1].strip()}", f"the project's own runner, as in {where}"
+            runner = found[0].removeprefix("./").replace("django-admin", "-m django")
+            return f"{django}python {runner}", f"the project's own runner, as in {where}"
+        if found := _UNITTEST.search(line):
+            return f"python -m unittest{found[1]}", f"unittest, as in {where}"
     if project.text("manage.py") and not any("pytest" in project.text(path) for path in project.requirement_files):
         return "python manage.py test", "manage.py is Django's runner"
     return shlex.join(["python", "-m", "pytest", *_unusual(tests)]), "tests, with no runner declared"
@@ -45,7 +43,7 @@ def test(project: Project, tests: list[str]) -> tuple[str, str]:
 def _arguments(project: Project, text: str) -> list[str]:
     """Of a declared command's arguments, those that say which tests there are."""
     try:
-        words = shlex.split(re.sub(r"\{posargs:?([^}]*)\}", r"\1", text))
+        words = shlex.split(text)
     except ValueError:
         return []
     kept = []
@@ -79,7 +77,7 @@ def _unusual(tests: list[str]) -> list[str]:
 
 def setup(project: Project, command: str, given: str = "") -> str:
     steps = [f'"$UV" venv -q --allow-existing --no-project -p "$({_find(project)})" "$VIRTUAL_ENV"']
-    runner = [] if re.search(r"unittest|\.py\b|django", command) and "pytest" not in command else ["pytest"]
+    runner = [] if re.search(r"unittest|\.py\b|-m django", command) and "pytest" not in command else ["pytest"]
     if re.search(r"\buv\b", f"{given} {command}"):
         steps.append('ln -s "$UV" "$VIRTUAL_ENV/bin/uv"')
     if given:

@@ -3,6 +3,7 @@
 import configparser
 import re
 import tomllib
+from collections import defaultdict
 from typing import Any
 
 from opensrcer.crucible.files import Files
@@ -90,7 +91,8 @@ class Project:
         names = [*table(self.metadata, "optional-dependencies"), *table(self.poetry, "extras")]
         names += table(self.cfg, "options.extras_require")
         names += _setup_extras(self.text("setup.py"))
-        asked = [*strings(self.tox.get("extras")), *self._ci(r"install .*\.\[([\w,-]+)\]|--extra[ =]([\w-]+)")]
+        asked = [entry.rpartition(":")[2] for entry in strings(self.tox.get("extras"))]
+        asked += self._ci(r"install .*\.\[([\w,-]+)\]|--extra[ =]([\w-]+)")
         if any("--all-extras" in line for line in self.files.ci):
             asked += names
         wanted = {name.strip() for entry in asked for name in entry.split(",")} - {"doc", "docs", "lint"}
@@ -126,7 +128,7 @@ class Project:
         for name in for_tests(list(hatch)) or ["default"]:
             for key in ("dependencies", "extra-dependencies"):
                 found += strings(table(hatch, name).get(key))
-        found += strings(self.tox.get("deps")) + strings(table(self.cfg, "options").get("tests_require"))
+        found += _tox_deps(strings(self.tox.get("deps"))) + strings(table(self.cfg, "options").get("tests_require"))
         for listing in re.findall(r"tests_require\s*=\s*\[(.*?)\]", self.text("setup.py"), re.DOTALL):
             found += re.findall(r"['\"]([\w.-]+)[^'\"]*['\"]", listing)
         for line in self._ci(r"pip install (.*\bpytest\b.*)"):
@@ -154,9 +156,38 @@ class Project:
         names = [name for name, _ in locked]
         return [f"{name}=={version}" for name, version in locked if names.count(name) == 1]
 
+    @property
+    def declared(self) -> list[tuple[str, str]]:
+        """Command lines that may run the tests, each with where it stands."""
+        tox = self.tox.get("commands")
+        lines = [" ".join(strings(line)) for line in tox] if isinstance(tox, list) else strings(tox)
+        lines = [re.sub(r"\{toxinidir\}/?|\{posargs:?([^}]*)\}", r"\1", line) for line in lines]
+        recipe = re.search(r"^tests?:.*\n((\t.*\n?)+)", self.text("Makefile"), re.MULTILINE)
+        sources = {
+            "tox's commands": lines,
+            "the CI workflow": self.files.ci,
+            "the Makefile": strings(recipe and recipe[1]),
+        }
+        return [(where, line) for where, found in sources.items() for line in found]
+
+    @property
+    def django_settings(self) -> str:
+        """The assignment that a Django project's command must start with, if it has one."""
+        text = "\n".join((self.text("tox.ini"), *(line for _, line in self.declared)))
+        found = re.search(r"(?:DJANGO_SETTINGS_MODULE ?= ?|--settings[= ])([\w.]+)", text)
+        return f"DJANGO_SETTINGS_MODULE={found[1]} " if found else ""
+
     def _ci(self, pattern: str) -> list[str]:
         found = (re.search(pattern, line) for line in self.files.ci)
         return [match[match.lastindex or 0] for match in found if match]
+
+
+def _tox_deps(lines: list[str]) -> list[str]:
+    """Those of every environment, and the last version of each that a matrix varies."""
+    varied: dict[str, list[str]] = defaultdict(list)
+    for found in filter(None, (re.fullmatch(r"[\w,{}.!-]+: *(([\w-]+) *[<>=~][^;]*)", line) for line in lines)):
+        varied[found[2].lower()].append(found[1])
+    return lines + [versions[-1] for versions in varied.values() if len(versions) > 1]
 
 
 def _setup_extras(setup: str) -> list[str]:

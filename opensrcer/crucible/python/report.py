@@ -7,6 +7,7 @@ from typing import Literal
 import msgspec
 
 from opensrcer.crucible.ecosystems.protocol import Case, Outcome, Report
+from opensrcer.crucible.words import legible
 
 
 class _Line(msgspec.Struct):
@@ -41,7 +42,7 @@ def read(path: Path) -> tuple[Report, set[str]]:
 
 def _add(cases: dict[str, Case], line: _Line) -> None:
     """A test has several lines: its start, its phases and its subtests. The first failure stands."""
-    name, message = (text.encode(errors="backslashreplace").decode() for text in (line.name, line.message))
+    name, message = legible(line.name), legible(line.message)
     known = cases.get(name)
     if known and known.message != _UNFINISHED and (known.message or line.outcome == "started"):
         return
