@@ -4,6 +4,8 @@ import random
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from importlib.metadata import entry_points
 from urllib.parse import urlsplit
@@ -36,10 +38,11 @@ class Overflow(Refusal):
 
 def preload() -> None:
     """Do before a fork what would otherwise delay each worker's first call. No connection is made."""
-    options = Options(base_url="http://127.0.0.1")
+    options = Options(base_url="https://127.0.0.1")
     route = routing.routes(options, "main")[0]
     Tariff(route, options).rates(0)
-    MessagesApi(route, "", 1)
+    with suppress(Refusal):
+        MessagesApi(route, "", 1)
 
 
 class Model:
@@ -121,6 +124,8 @@ class _Link:
     def send(self, request: Request, max_tokens: int, logged: bool) -> Reply:
         name, provider, meter = self.route.name, self._provider, Meter(self._journal)
         bound = input_bound(request, name)
+        rates = self.tariff.rates(bound)
+        request = replace(request, rates=(rates.input, rates.output))
         with reserved(meter, self.tariff, bound, max_tokens, model=name, purpose=request.purpose) as ticket:
             with Streamer(self._journal) as streamer:
                 on_text = streamer.add if logged else lambda channel, text: None

@@ -73,8 +73,12 @@ def _published(route: Route) -> ModelInfo | None:
 
 
 def _by_token(model: ModelInfo | None) -> ModelInfo | None:
-    """A fee for each request is not something that tokens bound."""
-    return model if model and model.get_prices(now()).requests_kcount is None else None
+    """The model, if input and output tokens are all that it charges for. A blank in the tables is not a zero."""
+    if model is None:
+        return None
+    prices = model.get_prices(now())
+    listed = model.id.endswith(":free") or None not in (prices.input_mtok, prices.output_mtok)
+    return model if listed and prices.requests_kcount is None and prices.output_reasoning_mtok is None else None
 
 
 def _tier(price: Decimal | TieredPrices | None, input_tokens: int) -> float | None:

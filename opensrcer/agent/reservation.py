@@ -52,7 +52,7 @@ def reserved(
 def _settle(meter: Meter, tariff: Tariff, ticket: Ticket, worst: float) -> None:
     tokens = ticket.usage.tokens
     if tokens is not None and ticket.usage.final:
-        meter.settle(ticket.call, tariff.cost(tokens), tokens)
+        meter.settle(ticket.call, max(tariff.cost(tokens), ticket.usage.usd), tokens)
     elif tokens is None or tokens == Tokens(output=tokens.output):
         meter.settle(ticket.call, worst, estimate=True)
     else:

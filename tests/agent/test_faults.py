@@ -11,7 +11,7 @@ from opensrcer.events.conversation import Compacted, Plan, Reply
 from opensrcer.events.work import Note
 from opensrcer.settings import Price
 from opensrcer.tool import Tool
-from tests.standins.model import Fault, Say, call
+from tests.standins.model import DIALECTS, Fault, Say, call
 
 SCRIPT = [call("plan", text="Find the cause, then fix it. " * 4), call("finish", summary="Fixed")]
 
@@ -142,3 +142,13 @@ def test_effort_and_thinking_are_asked_for(rig, model):
     body = run.server.requests[0].body
     assert body.get("reasoning_effort", body.get("output_config", {}).get("effort")) == "low"
     assert run.journal.last(Reply).thinking == "Let me see"
+
+
+@pytest.mark.parametrize("garbage", [b"{not json", b"[]", b'{"type": "message_start", "choices": ["x"]}', b"\xff"])
+def test_a_garbled_stream_is_explained_and_charged_in_full(rig, model, garbage, monkeypatch):
+    for dialect in DIALECTS.values():
+        monkeypatch.setattr(dialect, "event", lambda self, value: b"data: %s\n\n" % garbage)
+    run = rig(SCRIPT, model=model)
+    with pytest.raises(Outage, match="the stream broke"):
+        run.agent.run()
+    assert run.cost > run.server.bill > 0

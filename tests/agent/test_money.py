@@ -4,8 +4,10 @@ import pytest
 
 from dispatches.events import Reserved, Settled
 from dispatches.meter import OverBudget
+from opensrcer.agent.prices import Tariff
+from opensrcer.agent.routing import routes
 from opensrcer.errors import Outage, Refusal
-from opensrcer.settings import Price
+from opensrcer.settings import Options, Price
 from opensrcer.tool import Tool
 from tests.standins.model import Fault, Say, call, endless
 
@@ -123,3 +125,19 @@ def test_a_call_with_no_tools_is_metered_too(rig, model):
     assert run.model.ask("Review.", "A diff", "review", 300) == "Looks fine"
     assert (run.journal.last(Reserved).purpose, run.server.requests[-1].max_tokens) == ("review", 300)
     assert run.cost == pytest.approx(run.server.bill)
+
+
+def test_openrouter_is_held_to_the_reserved_price_and_its_own_figure_counts(rig):
+    prices = {"maker/model": Price(1, 5, cache_read=0.1)}
+    server = {"prices": {"maker/model": (1, 0.5, 1, 5)}}
+    run = rig(endless(2000), server=server, budget=0.2, model="openrouter:maker/model", prices=prices)
+    spend_all(run)
+    assert run.cost == pytest.approx(run.server.bill)
+    assert run.server.bill <= 0.2
+    assert_each_reservation_covers_its_bill(run)
+
+
+def test_a_blank_in_the_price_tables_is_not_a_zero():
+    options = Options(model="openai:whisper-1")
+    with pytest.raises(Refusal, match="No price is known"):
+        Tariff(routes(options, "main")[0], options)

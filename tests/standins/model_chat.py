@@ -19,7 +19,11 @@ class Chat(Exchange):
     def read(self, body):
         request = self.request
         self.gemini = request.model.startswith("gemini-")
-        require(set(body) <= FIELDS, f"Unrecognized request argument supplied: {set(body) - FIELDS}")
+        self.openrouter = "/" in request.model
+        require(
+            set(body) <= FIELDS | ({"provider", "cache_control"} if self.openrouter else set()),
+            f"Unrecognized request argument supplied: {set(body) - FIELDS}",
+        )
         require(body.get("stream") or "stream_options" not in body, "stream_options is only allowed with stream")
         require(body.get("tools") != [], "Invalid 'tools': empty array.")
         efforts = (None,) if request.model == "local" else (None, "minimal", "low", "medium", "high")
@@ -67,10 +71,17 @@ class Chat(Exchange):
             self.store(index)
         return read // 128 * 128, 0
 
+    def rates(self):
+        """OpenRouter picks a host at three times the listed price, unless the request rules that out."""
+        listed, cap = super().rates(), self.request.body.get("provider", {}).get("max_price", {})
+        dear = self.openrouter and cap.get("completion", float("inf")) >= 3 * listed[3]
+        return [rate * 3 for rate in listed] if dear else listed
+
     def _usage(self):
         usage, prompt = self.request.usage, self.totals[-1]
         shown = 1 if self.gemini else usage["output"]
         counts = {"prompt_tokens": prompt, "completion_tokens": shown, "total_tokens": prompt + usage["output"]}
+        counts |= {"cost": self.request.usd} if self.openrouter else {}
         return counts | {"prompt_tokens_details": {"cached_tokens": usage["cache_read"]}}
 
     def _finish(self):

@@ -9,7 +9,7 @@ import msgspec
 from dispatches.events import Tokens
 from opensrcer.agent.providers import transport
 from opensrcer.agent.providers.protocol import NO_TEXT, Failure, OnText, Request, ToolSpec, Usage, tool_call
-from opensrcer.agent.routing import Route
+from opensrcer.agent.routing import BUILT_IN, Route
 from opensrcer.events.conversation import Reply, ToolCall, ToolResult
 
 Json = dict[str, Any]
@@ -54,7 +54,10 @@ class ChatApi:
         body: Json = {"model": self._route.model, self._limit: max_tokens, "messages": self._messages(request)}
         if request.tools:
             body["tools"] = [_function(tool) for tool in request.tools]
-            if self._route.provider == "openrouter" and self._route.model.startswith("anthropic/"):
+        if self._route.provider == "openrouter" or self._route.url == BUILT_IN["openrouter"][0]:
+            # It picks among hosts whose prices differ, and must pick none that is dearer than we reserved for.
+            body["provider"] = {"max_price": dict(zip(("prompt", "completion"), request.rates, strict=True))}
+            if request.tools and self._route.model.startswith("anthropic/"):
                 body["cache_control"] = {"type": "ephemeral"}
         if self._effort and request.effort:
             body["reasoning_effort"] = "high" if request.effort == "max" else request.effort
@@ -108,6 +111,8 @@ class _Reader:
             self._finish = choice.get("finish_reason") or self._finish
         if self._finish and (counts := chunk.get("usage")):
             self._usage.tokens, self._usage.final = _tokens(counts), True
+            if isinstance(cost := counts.get("cost"), float):
+                self._usage.usd = cost
 
     def _extend(self, delta: Json) -> None:
         if text := delta.get("content"):

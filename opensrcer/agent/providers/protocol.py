@@ -34,6 +34,8 @@ class Request:
     effort: Effort | None = None
     edited: int = 0
     """How many of the first messages date from before the history was last pruned or compacted."""
+    rates: tuple[float, float] = (0, 0)
+    """The prices of a million tokens in and out on which the reservation rests."""
 
     def prefix(self, model: str) -> str:
         return hashlib.sha256(msgspec.json.encode([model, self.system, self.tools])).hexdigest()[:12]
@@ -46,6 +48,8 @@ class Usage:
     tokens: Tokens | None = None
     final: bool = False
     """Whether `tokens` holds the whole bill. An attempt that was turned away is final at zero."""
+    usd: float = 0
+    """The price, where the provider names one."""
 
     def waive(self) -> None:
         self.tokens, self.final = Tokens(), True

@@ -13,7 +13,9 @@ from opensrcer.tool import ToolError
 _HEREDOC = re.compile(r"(<<-?\s*(['\"]?)(\w+)\2[^\n]*)\n.*?^\s*\3$", re.S | re.M)
 _COMMENT = re.compile(r"(^|[ \t]{2})#.*", re.M)
 _WRAPPER = re.compile(r"sudo|doas|env|exec|command|nohup|time|then|do|else|\{|-.*|\w+=.*")
-_EVERYTHING = re.compile(r"(/|~/?|\$\{?(HOME|PWD)\}?/?|(\.\.?/?)+|/(work(/\w+)?|bin|etc|home|root|usr|var)/?)?\*?")
+_EVERYTHING = re.compile(
+    r"(/|~/?|\$\{?(HOME|PWD)\}?/?|(\.\.?/)*\.{0,2}|/(work(/\w+)?|bin|etc|home|root|usr|var)/?)?\*?"
+)
 _DISK = re.compile(r"(of=)?/dev/(sd|hd|vd|xvd|nvme|mmcblk|r?disk)\w*")
 _FORK_BOMB = re.compile(r"([\w:]{1,20})\s*\(\)\s*\{\s*\1\s*\|\s*\1\s*&\s*\}")
 _SYSTEM = ("/proc", "/sys", "/dev", "/run", "/var/run", "/etc", "/private/etc")
@@ -66,6 +68,8 @@ def check_readable(path: Path, our_home: Path) -> None:
     hidden = real.is_relative_to(home) and (real == home or real.relative_to(home).parts[0].startswith("."))
     if hidden or any(real.is_relative_to(place) or place.is_relative_to(real) for place in closed):
         raise ToolError(f"{path} may hold credentials or logs, so no command may see it.")
+    if real != path:
+        raise ToolError(f"The user must see where a path leads. Ask for {real}.")
     found = list(islice(real.rglob("*"), _MOST_FILES)) if real.is_dir() else [real]
     if len(found) == _MOST_FILES or any(map(_is_private, found)):
         raise ToolError(f"{path} may hold credentials, so no command may see it. Ask for a narrower path.")

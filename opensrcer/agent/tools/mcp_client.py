@@ -82,7 +82,9 @@ class _Server:
             yield self._client
         except _FAULTS as error:
             self.close()
-            raise ToolError(f"The MCP server {self.name} failed: {_cause(error)}.") from error
+            # The address may hold the server's own token.
+            cause = re.sub(r"https?://\S+", "its address", _cause(error))
+            raise ToolError(f"The MCP server {self.name} failed: {cause}.") from error
 
     @asynccontextmanager
     async def _connect(self) -> AsyncIterator[Client]:
