@@ -65,7 +65,7 @@ def install(machine, script):
     ("script", "files", "env"),
     [
         (PIP, {".config/pip/pip.conf": "[global]\nindex-url = https://me:canary@HOST/simple"}, {}),
-        (UV_PIP, {".pip/pip.conf": "\ufeff[install]\r\nindex_url = https://me:canary@HOST/simple\r\n"}, {}),
+        (UV_PIP, {".pip/pip.conf": "\ufeff[install]\r\nindex_url = 'https://me:canary@HOST/simple'\r\n"}, {}),
         (UV_PIP, {".netrc": "machine 127.0.0.1 login me password canary"}, {"PIP_INDEX_URL": "https://HOST/simple"}),
         (UV_PIP, {}, {"UV_DEFAULT_INDEX": "https://me:canary@HOST/simple"}),
         (
@@ -89,11 +89,13 @@ def test_python_installs_from_a_private_index_whose_files_lie_on_another_host(ma
 
 @pytest.mark.parametrize("script", [PIP, UV_PIP], ids=["pip", "uv"])
 def test_local_wheels_and_constraints_hold(machine, script):
-    settings = f"[global]\nindex-url={machine.server().url}\nfind-links=~/wheels /not/there\nconstraint=~/caps.txt"
+    index = machine.server()
+    settings = f"[global]\nindex-url={index.url}\nno-index=yes\nfind-links=~/wheels /not/there\nconstraint=~/caps.txt"
     wheels = {f"wheels/gem-{version}-py3-none-any.whl": wheel(version) for version in ("1.0", "2.0")}
     write(machine.home, wheels | {".config/pip/pip.conf": settings, "caps.txt": "gem<2 # https://me:canary@host"})
     install(machine, script)
     assert (machine.tree / "got/gem.py").read_text() == "1.0"
+    assert index.seen == []
 
 
 def test_npm_installs_a_scoped_package(machine):

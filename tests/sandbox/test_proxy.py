@@ -125,6 +125,7 @@ def test_an_installs_own_loopback_server_skips_the_proxy(machine):
     ("name", "content", "cause"),
     [
         (".pip/pip.conf", "index-url = canary", "pip.conf is not valid"),
+        (".pip/pip.conf", "[global]\nindex-url = /gone/canary", "neither a web address nor a folder"),
         (".npmrc", "registry=canary".encode("utf-16"), ".npmrc is not UTF-8"),
         (".cargo/config.toml", 'registries = "canary"', "settings for Cargo"),
         (".yarnrc.yml", "a: [canary", ".yarnrc.yml is not valid"),
@@ -135,6 +136,11 @@ def test_settings_that_cannot_be_read_stop_installs_and_are_not_quoted(machine, 
     result = machine.run("echo ran", install=True)
     assert result.code and cause in result.output and "canary" not in result.output
     assert machine.output("echo ran") == "ran\n"
+
+
+def test_a_password_that_spoils_its_address_is_still_withheld(machine):
+    machine.env["PIP_INDEX_URL"] = "https://me:canary/x@127.0.0.1:1/simple"
+    assert machine.output("echo $PIP_INDEX_URL", install=True) == "https://127.0.0.1:1/simple\n"
 
 
 def test_yarns_and_gradles_registries_are_opened(machine):

@@ -94,7 +94,8 @@ class Found:
             origin = Origin.of(url.removeprefix("sparse+"))
             authorization = authorization or login_of(url) or self._netrc(origin.host)
             self.registries.append(Registry(origin, urlsplit(url).path.rstrip("/"), authorization, index))
-        return without_login(url)
+            return without_login(url)
+        return re.sub(r"//.*@", "//", url)  # a password with a slash in it is one way to get here
 
     def source(self, text: str, authorization: str = "") -> str:
         """A registry, or a local folder of packages, which is made readable. Empty if there is no such folder."""

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from opensrcer.sandbox.clients.found import Found
 
-_PLAIN = ("GOPRIVATE", "GONOPROXY", "GONOSUMDB")
+_PLAIN = ("GOPRIVATE", "GONOPROXY", "GONOSUMDB", "GOINSECURE")
 
 
 def read(found: Found) -> None:

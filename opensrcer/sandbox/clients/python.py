@@ -6,6 +6,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+from opensrcer.errors import Refusal
 from opensrcer.sandbox.clients.found import Found, basic, without_login
 
 _PIP_SOURCES = ("index-url", "extra-index-url", "find-links")
@@ -17,6 +18,10 @@ _CONSTRAINTS = "$HOME/constraints.txt"
 def read(found: Found) -> None:
     pip = _pip_settings(found)
     sources = {name: _sources(found, pip.get(name, "").split()) for name in _PIP_SOURCES}
+    if pip.get("index-url") and not sources["index-url"]:  # the public index must not take its place
+        raise Refusal("pip's index-url is neither a web address nor a folder. Mend it in your pip settings.")
+    if pip.get("no-index", "").lower() in ("1", "true", "yes", "on"):
+        found.files["$HOME/.config/uv/uv.toml"] = "no-index = true"
     shown = {name: pip.get(name, "").split() for name in _PIP_PLAIN} | sources
     _export(found, "PIP_", {name: " ".join(words) for name, words in shown.items()})
     found.env |= {"PIP_DISABLE_PIP_VERSION_CHECK": "1", "PIP_NO_INPUT": "1", "PIP_ROOT_USER_ACTION": "ignore"}
@@ -34,7 +39,7 @@ def _pip_settings(found: Found) -> dict[str, str]:
         files = [] if chosen == "/dev/null" else [*files[:-3], Path(chosen)]
     parsed = [parser for file in files if (parser := found.load(file, _ini))]
     sections = [parser[name] for name in ("global", "install") for parser in parsed if name in parser]
-    settings = {name.replace("_", "-"): value for section in sections for name, value in section.items()}
+    settings = {name.replace("_", "-"): value.strip("\"'") for section in sections for name, value in section.items()}
     return settings | found.variables("pip_")
 
 
