@@ -17,10 +17,11 @@ def keep_untracked(folder: Path, tracked: Container[str], prefix: str = "") -> N
         if not _is_folder(entry):
             if prefix + entry.name in tracked:
                 entry.unlink()
-        elif any(entry.iterdir()):
+        else:
             entry.chmod(0o755)
+            held_files = any(entry.iterdir())
             keep_untracked(entry, tracked, f"{prefix}{entry.name}/")
-            if not any(entry.iterdir()):
+            if held_files and not any(entry.iterdir()):
                 entry.rmdir()
 
 

@@ -81,6 +81,7 @@ EMPTY = {
     "import at the top": {"calc.py": EXTRA, "test_new.py": "from calc import new\n" + module("assert new()")},
     "import in the test": {"calc.py": EXTRA, "test_new.py": module("from calc import new", "assert new()")},
     "missing attribute": {"calc.py": EXTRA, "test_new.py": module("assert calc.new()")},
+    "asks whether a name exists": {"calc.py": EXTRA, "test_new.py": module("self.assertTrue(hasattr(calc, 'new'))")},
     "import caught": {
         "extra.py": "",
         "test_new.py": module("try:", "    import extra", "except ImportError:", "    self.fail()"),

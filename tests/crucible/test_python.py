@@ -2,7 +2,7 @@ import pytest
 
 from opensrcer.crucible.ecosystems.python import ECOSYSTEM as PYTHON
 from opensrcer.crucible.python import report
-from tests.crucible.projects import CODE, FIXED, NEW_TEST, TESTS
+from tests.crucible.projects import CODE, FIXED, NEW_TEST, PYTEST, TESTS, kinds
 
 PACKAGE = """\
 [project]
@@ -35,6 +35,21 @@ def test_a_packaged_project_is_installed_and_a_new_fixture_is_no_finding(judge):
     }
     judgement = judge(project, change)
     assert (judgement.status, judgement.findings, judgement.passed, judgement.failed) == ("proven", [], 3, 2)
+
+
+def with_examples(code, mean, double):
+    for name, example in (("mean(values):", mean), ("double(value):", double)):
+        code = code.replace(
+            name, f'{name}\n    """\n    >>> {example[0]}\n    {example[1]}\n    """' if example else name
+        )
+    return code
+
+
+def test_a_doctest_can_prove_a_fix_and_can_t_be_bent_unseen(judge):
+    project = PYTEST | {"calc.py": with_examples(CODE, None, ("double(0.5)", 1.0))}
+    bent = with_examples(FIXED.replace("value * 2", "int(value * 2)"), ("mean([])", 0), ("double(0.5)", 1))
+    judgement = judge(project, {"calc.py": bent}, test_command="pytest --doctest-modules")
+    assert (judgement.fixed, kinds(judgement)) == (["calc.py::calc.double", "calc.py::calc.mean"], ["changed-test"])
 
 
 FIXTURE = "@pytest.fixture\ndef one():\n    return 1\n"
@@ -100,6 +115,7 @@ TEST = "def test_a():\n    for n in [1, 2]:\n        assert f(n) == 'x'\n    wit
     [
         ("== 'x'", "", True),
         ("[1, 2]", "[1]", True),
+        ("def ", "pytestmark = pytest.mark.xfail\ndef ", True),
         ("KeyError", "Exception", True),
         ("def ", "@pytest.mark.xfail\ndef ", True),
         ("    for", "    if sys.platform:\n        return\n    for", True),

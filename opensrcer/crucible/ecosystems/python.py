@@ -12,7 +12,7 @@ from pathlib import Path
 
 from opensrcer.crucible.ecosystems.protocol import Admitted, Ecosystem, Places, Plan, Report, Selection, Shell
 from opensrcer.crucible.files import Files
-from opensrcer.crucible.python import commands, config, report, source
+from opensrcer.crucible.python import commands, config, doctests, report, source
 from opensrcer.crucible.python.manifests import MANIFESTS, Project, table
 from opensrcer.sandbox.protocol import Result
 
@@ -110,7 +110,10 @@ class Python(Ecosystem):
         return config.dependencies(path, text)
 
     def checks(self, path: str, text: str) -> list[str]:
-        return source.checks(text)
+        return source.checks(text) if self.is_test(path) else []
+
+    def graft(self, path: str, code: str, tests: str) -> str | None:
+        return doctests.graft(code, tests)
 
     def is_test(self, path: str) -> bool:
         """A library's own `test.py` is a tool for its users' tests."""

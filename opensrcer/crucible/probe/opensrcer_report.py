@@ -6,12 +6,14 @@ This folder runs inside the repository's own Python, which may be as old as 3.7,
 from __future__ import annotations
 
 import json
+import linecache
 import os
 import re
 import sys
-from types import TracebackType
+from types import ModuleType, TracebackType
 
 _LACK = re.compile(r"^(partially initialized )?module .* has no attribute|does not have the attribute")
+_ASKING = re.compile(r"assert(?! not|False)\w*[ (](?:hasattr\((\w+),|[\w.]*find_spec\()")
 _MACHINERY = re.compile(r"^<|[/\\](importlib|unittest|_pytest|mock|pytest_mock)[/\\]|[/\\](pkgutil|pathlib\w*)\b")
 
 
@@ -57,18 +59,35 @@ class Reporter:
         for _ in range(20):
             if error is None:
                 break
-            lack = isinstance(error, (ImportError, NameError, FileNotFoundError))
-            lack = lack or (isinstance(error, AttributeError) and bool(_LACK.search(str(error))))
-            if type(error).__name__ == "FixtureLookupError" or (lack and self._raised_by_test(error.__traceback__)):
+            if type(error).__name__ == "FixtureLookupError":
+                return "unloaded"
+            place = _last_place(error.__traceback__)
+            in_test = not place or self._tests.search(self.relative(place.tb_frame.f_code.co_filename))
+            if in_test and (_is_lack(error) or (place and _asks_for_a_name(place))):
                 return "unloaded"
             error = error.__cause__ or error.__context__
         return "failed"
 
-    def _raised_by_test(self, traceback: TracebackType | None) -> bool:
-        last = ""
-        while traceback:
-            code = traceback.tb_frame.f_code
-            if not _MACHINERY.search(code.co_filename) and code.co_name != "__getattr__":
-                last = code.co_filename
-            traceback = traceback.tb_next
-        return not last or bool(self._tests.search(self.relative(last)))
+
+def _is_lack(error: BaseException) -> bool:
+    if isinstance(error, AttributeError):
+        return bool(_LACK.search(str(error)))
+    return isinstance(error, (ImportError, NameError, FileNotFoundError))
+
+
+def _last_place(traceback: TracebackType | None) -> TracebackType | None:
+    """The innermost frame that is not the runner's or the import system's."""
+    last = None
+    while traceback:
+        code = traceback.tb_frame.f_code
+        if not _MACHINERY.search(code.co_filename) and code.co_name != "__getattr__":
+            last = traceback
+        traceback = traceback.tb_next
+    return last
+
+
+def _asks_for_a_name(place: TracebackType) -> bool:
+    """Whether the failing line only asserts that a module, or a name in one, exists."""
+    frame = place.tb_frame
+    found = _ASKING.search(linecache.getline(frame.f_code.co_filename, place.tb_lineno))
+    return bool(found and (not found[1] or isinstance({**frame.f_globals, **frame.f_locals}.get(found[1]), ModuleType)))

@@ -26,6 +26,8 @@ def checks(text: str) -> list[str]:
 
 
 def _checks(body: list[ast.stmt], guards: str) -> Iterator[str]:
+    assigned = (ast.unparse(statement) for statement in body if isinstance(statement, ast.Assign))
+    guards += "".join(f" with {text}" for text in assigned if text.startswith("pytestmark") and _MARK.search(text))
     for statement in body:
         match statement:
             case ast.Assert(test=test):
