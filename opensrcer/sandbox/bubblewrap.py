@@ -1,5 +1,6 @@
 """The Linux back end: new namespaces of every kind, around a root that holds only what is listed here."""
 
+import functools
 import os
 import re
 import shlex
@@ -60,6 +61,7 @@ class Bubblewrap(Backend):
         self._bash = shutil.which("bash", path=os.pathsep.join(self.tools.path)) or "bash"
         self._base = [shutil.which("bwrap") or "bwrap", *_ISOLATION.split(), *_FRESH.split(), *self._etc()]
         self._blanks = {file: self._blank(file) for file in self.tools.secrets()}
+        self._view = functools.cache(self._make_view)
         (self.scratch / "filter").write_bytes(seccomp.program())
 
     def prepare(self, job: Job) -> None:
@@ -69,14 +71,14 @@ class Bubblewrap(Backend):
             job.steps.append(f"ulimit -u {2 * self.settings.sandbox_processes} 2>/dev/null || true")
 
     def launch(self, job: Job, start: str) -> Result:
-        argv = [*self._base, *self._view(job.readable)]
+        argv = [*self._base, *self._view(tuple(filter(os.path.exists, job.readable)))]
         for mount in job.mounts:
             argv += ["--bind" if mount.writable else "--ro-bind", str(mount.source.absolute()), self.place(mount)]
         with (self.scratch / "filter").open("rb") as rules:
             argv += ["--remount-ro", "/etc", "--remount-ro", "/", "--seccomp", str(rules.fileno()), self._bash, start]
             return _Namespace(argv, self.settings, {}, fds=[rules.fileno()]).follow(job.command)
 
-    def _view(self, readable: list[Path]) -> list[str]:
+    def _make_view(self, readable: tuple[Path, ...]) -> list[str]:
         """Arguments that show the toolchains and `readable`. A folder comes before whatever lies in it."""
         view: dict[Path, list[str]] = {}
         opened = [place for path in readable for place in (path.resolve(), path.absolute())]

@@ -59,16 +59,18 @@ def install_command(package: str) -> str:
 def _candidates(settings: Settings) -> list[str]:
     if settings.sandbox != "auto":
         return [settings.sandbox]
+    if sys.platform != "linux":
+        return []
     # Whoever names an image wants its toolchains.
     engines = [name for name in ("podman", "docker") if settings.sandbox_image and shutil.which(name)]
-    return engines + (["bubblewrap"] if sys.platform == "linux" else [])
+    return [*engines, "bubblewrap"]
 
 
 def _missing(name: str) -> str:
     if name != "seatbelt":
         return f"{name} is not installed. Run `{install_command(name)}`."
     if sys.platform == "darwin":
-        return 'macOS has only a weaker one. Set sandbox = "seatbelt" to accept it, or sandbox_image for a container.'
+        return 'macOS has only a weaker one, which shares your loopback. Set sandbox = "seatbelt" to accept it.'
     return "seatbelt is part of macOS. Leave the setting sandbox at auto."
 
 
@@ -78,7 +80,7 @@ def _blocked(name: str, output: str, settings: Settings) -> str:
     mend = {
         "bubblewrap": "Allow user namespaces for bwrap (on Ubuntu: `sudo apt install apparmor-profiles && sudo"
         " apparmor_parser -a /usr/share/apparmor/extra-profiles/bwrap-userns-restrict`), or set sandbox_image.",
-        "seatbelt": "Set sandbox_image to use a container.",
+        "seatbelt": "Run opensrcer in a Linux virtual machine.",
     }
     pull = f"See that it is running, and run `{name} pull {shlex.quote(settings.sandbox_image)}`."
     return f"{name} is installed, but failed ({why}). {mend.get(name, pull)}"

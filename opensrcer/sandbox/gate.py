@@ -85,11 +85,12 @@ class Gate:
         return listed and not _ARCHIVE.search(path)
 
     def follow_redirect(self, origin: Origin, path: str, location: str) -> None:
+        """An index has moved."""
         url = urljoin(f"{origin}{path}", location)
-        if any(each.origin == origin for each in self.registries) and (target := self._name(origin, url)):
+        if target := self._name(origin, url):
             place = urlsplit(url).path
             self.named.add(f"{target}{place}")
-            if self.is_index(origin, path) and not _ARCHIVE.search(place) and not self.is_index(target, place):
+            if not _ARCHIVE.search(place) and not self.is_index(target, place):
                 self.registries.append(Registry(target, place.rstrip("/"), "", index=True))
 
     def follow_index(self, origin: Origin, body: bytes) -> None:
@@ -97,14 +98,19 @@ class Gate:
             self._name(origin, f"{origin.scheme}:{url}" if url.startswith("//") else url)
 
     def _name(self, source: Origin, url: str) -> Origin | None:
-        """A registry elsewhere can't open this machine's own services, nor a cloud's link-local ones."""
-        with suppress(ValueError):
-            target = Origin.of(url)
-            internal = target.ip and (target.ip.is_link_local or target.ip.is_unspecified)
-            if not internal and (source.loopback or not target.loopback):
-                self.named.add(target.authority)
-                return target
-        return None
+        if target := onward(source, url):
+            self.named.add(target.authority)
+        return target
+
+
+def onward(source: Origin, url: str) -> Origin | None:
+    """Where a reply leads. A registry elsewhere can't lead to this machine, nor to a cloud's link-local services."""
+    with suppress(ValueError):
+        target = Origin.of(url)
+        internal = target.ip and (target.ip.is_link_local or target.ip.is_unspecified)
+        if not internal and (source.loopback or not target.loopback):
+            return target
+    return None
 
 
 def _under(path: str, folder: str) -> bool:

@@ -47,6 +47,7 @@ class Network:
         self._authority = certificates.Authority()
         trusted = certificates.trusted(environ, found.authorities)
         self._bundle = trusted + self._authority.certificate
+        self._java_store = certificates.java_store(self._bundle)
         self._upstream = Upstream(found, trusted)
 
     def open(self, job: Job, control: str, python: str | None) -> Proxy:
@@ -81,9 +82,8 @@ class Network:
         options = [
             f"-D{scheme}.proxyHost=127.0.0.1 -D{scheme}.proxyPort={job.proxy_port}" for scheme in ("http", "https")
         ]
-        if self._found.java:
-            (job.control.source / "ca.p12").write_bytes(certificates.java_store(self._bundle))
-            options.append(f"-Djavax.net.ssl.trustStore={control}/ca.p12")
+        (job.control.source / "ca.p12").write_bytes(self._java_store)
+        options.append(f"-Djavax.net.ssl.trustStore={control}/ca.p12")
         job.steps.append(f'export JAVA_TOOL_OPTIONS="$JAVA_TOOL_OPTIONS -Duser.home=$HOME {" ".join(options)}"')
 
     def _set_up_clients(self, job: Job, control: str) -> None:

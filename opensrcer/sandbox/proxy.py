@@ -14,7 +14,7 @@ import httpx2
 from opensrcer.sandbox.address import Origin
 from opensrcer.sandbox.certificates import Authority
 from opensrcer.sandbox.clients.found import without_login
-from opensrcer.sandbox.gate import Gate
+from opensrcer.sandbox.gate import Gate, onward
 from opensrcer.sandbox.upstream import TIMEOUT_S, Upstream
 
 _HOP = re.compile(r"(?i)connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|host|set-cookie|expect")
@@ -23,6 +23,7 @@ _NOT_FOR_INDEX = re.compile(r"(?i)if-.*|range|accept-encoding")
 _OVERRIDE = re.compile(r"(?i)x-(http-)?method(-override)?")
 _MOST_BYTES = 32 << 20
 _MOST_CONNECTIONS = 256
+_MOST_REDIRECTS = 5
 
 
 class Proxy:
@@ -145,9 +146,10 @@ class _Exchange(BaseHTTPRequestHandler):
         path = target.partition("?")[0]
         index = self.command == "GET" and self.gate.is_index(origin, path)
         try:
-            reply = self.proxy.upstream.send(
-                origin, self.command, target, self._request_headers(origin, path, index), body
-            )
+            headers = self._request_headers(origin, path, index)
+            reply = self.proxy.upstream.send(origin, self.command, target, headers, body)
+            if self.command != "POST" and not index and self.gate.registry_at(origin):
+                reply = self._follow(reply, origin, headers)
         except (httpx2.HTTPError, httpx2.InvalidURL, ValueError) as error:
             # A complaint about a header would quote it.
             why = error if isinstance(error, httpx2.NetworkError | httpx2.ProxyError) else type(error).__name__
@@ -157,15 +159,27 @@ class _Exchange(BaseHTTPRequestHandler):
             headers = {name: value for name, value in reply.headers.items() if not _HOP.fullmatch(name)}
             if reply.has_redirect_location:
                 headers["location"] = without_login(headers["location"])
+            if reply.has_redirect_location and index:
                 self.gate.follow_redirect(origin, path, headers["location"])
             if reply.status_code == 401:
-                self.proxy.problems[origin.authority] = (
-                    "wants other credentials than your package client's settings hold"
-                )
+                self.proxy.problems[origin.authority] = "wants credentials that your settings for it lack"
             if index and reply.status_code == 200:
                 self._send_index(origin, headers, reply.read())
             else:
                 self._send(reply.status_code, headers, reply.iter_raw())
+
+    def _follow(self, reply: httpx2.Response, origin: Origin, headers: dict[str, str]) -> httpx2.Response:
+        """Fetch a file from wherever its registry keeps it. That is often a general host, which stays closed."""
+        for _ in range(_MOST_REDIRECTS):
+            url = reply.request.url.join(reply.headers["location"]) if reply.has_redirect_location else None
+            if url is None or not (target := onward(origin, str(url))):
+                break
+            reply.close()
+            if target != origin:
+                headers.pop("authorization", None)
+            origin = target
+            reply = self.proxy.upstream.send(origin, self.command, url.raw_path.decode(), headers, b"")
+        return reply
 
     def _request_headers(self, origin: Origin, path: str, index: bool) -> dict[str, str]:
         """Credentials go with reading only, so that no install can publish in the user's name."""

@@ -63,6 +63,15 @@ def test_a_host_opens_when_the_registry_leads_there_and_gets_no_credentials(mach
     assert [login for *_, login in mirror.seen + store.seen] == [None, None]
 
 
+def test_a_file_is_fetched_from_where_it_is_kept_and_that_host_stays_closed(machine, registry):
+    store = machine.server("127.0.0.2")
+    registry.pages |= {"/gem.whl": "/blobs/1", "/blobs/1": f"{store.url}/1?signed"}
+    store.pages["/1?signed"] = b"wheel"
+    assert curl(machine, f"{registry.url}/gem.whl").output.endswith("wheel")
+    assert "is closed" in curl(machine, f"{store.url}/2").output
+    assert [login for *_, login in registry.seen + store.seen] == [LOGIN, LOGIN, None]
+
+
 def test_what_a_package_says_of_itself_opens_nothing():
     origin = Origin.of("https://registry.test")
     gate = Gate([], [Registry(origin, "", "", index=True)], set())

@@ -52,8 +52,6 @@ class Found:
         """Text by its place, in which bash expands variables."""
         self.readable: list[Path] = []
         self.authorities: list[Path] = []
-        self.java = False
-        """Whether Java must trust the proxy."""
         # For the proxy:
         self.registries: list[Registry] = []
         self.unverified: set[str] = set()

@@ -19,10 +19,9 @@ allprojects {{ mirrors(buildscript.repositories); mirrors(repositories) }}
 
 
 def read(found: Found) -> None:
-    before = len(found.registries)
+    found.registry("https://services.gradle.org", index=False)  # for wrappers; it redirects to a general host
     _maven(found)
     _gradle(found)
-    found.java = any(registry.origin.scheme == "https" for registry in found.registries[before:])
 
 
 def _maven(found: Found) -> None:
