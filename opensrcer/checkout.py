@@ -31,7 +31,7 @@ def local_origin(path: Path, ref: str = "HEAD") -> Origin:
         raise UsageError(f"{path} is not a folder. Give the path of a git checkout.")
     query = ("--path-format=absolute", "--git-common-dir", f"{ref}^{{commit}}", "--abbrev-ref", ref)
     try:
-        git_dir, commit, branch = os.fsdecode(git.run("rev-parse", *query, cwd=path)).splitlines()
+        git_dir, commit, *named = os.fsdecode(git.run("rev-parse", *query, cwd=path)).splitlines()
     except git.GitError as error:
         if "not a git repository" in str(error):
             raise UsageError(f"{path} is not a git repository. Run `git init` there, and commit.") from error
@@ -39,7 +39,7 @@ def local_origin(path: Path, ref: str = "HEAD") -> Origin:
             lack = "no commits. Commit something first." if ref == "HEAD" else f"no branch named {ref}."
             raise Refusal(f"{path} has {lack}") from error
         raise
-    return Origin(Path(git_dir), commit, branch)
+    return Origin(Path(git_dir), commit, named[0] if named else ref)
 
 
 class Checkout(git.Repo):

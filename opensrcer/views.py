@@ -95,6 +95,13 @@ def find(home: Home, name: str) -> Path:
     return home.logs / f"{found[0]}.log"
 
 
+def request_of(opening: Created) -> work.Request:
+    try:
+        return msgspec.convert(opening.request, work.Request)
+    except msgspec.ValidationError as error:
+        raise Refusal(f"The request in the log's first line is damaged: {error}.") from error
+
+
 def short(id: str) -> str:
     return id[-9:]
 
@@ -207,7 +214,7 @@ class Story:
         judgement, review, answer = last(evidence.Judgement), last(evidence.Review), last(work.Answer)
         return Detail(
             **msgspec.structs.asdict(summary(state, self._reader.path.parent)),
-            request=msgspec.convert(self._last[Created].request, work.Request),
+            request=request_of(self._last[Created]),
             base=last(work.Base),
             briefing=last(work.Briefed),
             plan=plan.text if (plan := last(conversation.Plan)) else "",

@@ -4,7 +4,6 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
-import msgspec
 from msgspec import structs
 
 from dispatches import log
@@ -192,7 +191,7 @@ class Desk:
     def _supply(self, caller: Caller, path: Path, task: str, free: bool) -> Request:
         opening = next(log.read(path))
         assert isinstance(opening, Created)
-        request = msgspec.convert(opening.request, Request)
+        request = views.request_of(opening)
         thinks = not free and request.kind != "ask"
         publishes = task != "work" or views.state_of(path).facts.get("hand_over") == "resume"
         self._supervisor.tickets[path.stem] = caller.ticket(request, thinks=thinks, publishes=publishes)

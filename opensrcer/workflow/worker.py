@@ -3,6 +3,7 @@
 import errno
 import os
 import traceback
+from importlib import import_module
 from pathlib import Path
 
 import msgspec
@@ -65,6 +66,7 @@ def _should_pause(run: Run) -> bool:
 
 
 if __name__ == "__main__":
+    import_module("opensrcer.sandbox.network")
     model.preload()
     symbols.preload()
     spare.serve(work, lambda path: container.reap(path.stem))
