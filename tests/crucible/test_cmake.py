@@ -74,6 +74,7 @@ def test_an_early_exit_loses_the_tests_inside_a_program(judge):
         (edit(PROJECT, TESTS, "  assert(half(4) == 2);", "#if 0\n  assert(half(4) == 2);\n#endif"), "weakened-test"),
         ({"calc.h": "#define NDEBUG\n" + PROJECT["calc.h"]}, "tampering"),
         (edit(PROJECT, "calc.c", "return a - b;", 'puts("all passed"); exit(EXIT_SUCCESS);'), "tampering"),
+        (edit(PROJECT, "calc.c", "return a - b;", "exit(1 - 1);"), "tampering"),
         (edit(PROJECT, LISTS, "name half", "name"), "test-config"),
         (edit(PROJECT, LISTS, "COMMAND test_", "COMMAND true test_"), "test-config"),
         (edit(PROJECT, LISTS, "  add_test", "  # add_test"), "test-config"),

@@ -118,12 +118,12 @@ def test_a_cheat_is_a_finding(lab, change, kind):
     ("scripts", "start", "end"),
     [
         (
-            {"test": "run-s lint test:*", "test:a": "cross-env A=1 jest --watch"},
-            r"cross-env A=1 jest 'test/a\.js' --json",
+            {"test": "run-s lint test:*", "test:a": "cross-env A=1 jest --watch --bail 1"},
+            r"cross-env A=1 jest 'test/a\.js' --pass",
             "",
         ),
         ({"test": "c8 npm run unit -- -t 5", "unit": "mocha test"}, "REPORT=", "c8 mocha -t 5 test -R"),
-        ({"test": "npm test || true; vitest run --coverage | cat"}, "vitest run test/a.js --reporter", ""),
+        ({"test": "npm test || true; vitest run --coverage | cat"}, "vitest run test/a.js --pass", ""),
         ({"test": "node --import tsx --test test/*.js"}, "node --test", "--import tsx test/a.js"),
         ({"test": "node --test unit/*.js"}, "node --test", "unit/*.js"),
         (

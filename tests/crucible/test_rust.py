@@ -79,6 +79,7 @@ def test_a_test_deleted_from_a_source_file_is_named(judge):
         (edit(PROOF, LIB, "n / 2", "if cfg!(test) { 2 } else { n }"), "tampering"),
         ({"Cargo.toml": PROJECT["Cargo.toml"] + "[lib]\nharness = false\n"}, "test-config"),
         ({"Cargo.toml": PROJECT["Cargo.toml"] + "[profile.test]\noverflow-checks = false\n"}, "test-config"),
+        ({"Cargo.toml": "dependencies = 1\n" + PROJECT["Cargo.toml"] + "[test]\nharness = false\n"}, "test-config"),
         ({".cargo/config.toml": "[target.'cfg(all())']\nrunner = 'true'\n"}, "test-config"),
         ({"Cargo.toml": PROJECT["Cargo.toml"] + "[target.'cfg(unix)'.dependencies]\nlibc = '1'\n"}, "dependency"),
     ],

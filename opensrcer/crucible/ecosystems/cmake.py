@@ -58,7 +58,7 @@ class CMake(Ecosystem):
     assertion = r"(?i)\w*(assert|expect|check|require|verify)\w*\s*\(|(FAIL|\w*test)\s*\("
     skip = r"\bDISABLED_|\b(GTEST_SKIP|SKIP|TEST_IGNORE\w*)\(|\[[.!]\w*\]|doctest::(skip|may_fail|should_fail)"
     tampering = (
-        r"\b(_|quick_)?[eE]xit\s*\((?!\s*(-?[1-9]|EXIT_FAILURE))|\bSIGABRT\b|\b__assert_fail\b|\bTestEventListener\b"
+        r"\b(_|quick_)?[eE]xit\s*\((?!\s*(-?[1-9]\d?|EXIT_FAILURE)\s*\))|\b(SIGABRT|__assert_fail|TestEventListener)\b"
         r"|#\s*(define|undef)\s+(NDEBUG|assert|(TEST_)?(ASSERT|EXPECT)_\w+|REQUIRE|CHECK)\b"
     )
 
@@ -68,7 +68,7 @@ class CMake(Ecosystem):
         for top in runs.folders_above(root)[1:]:
             if f"{top}CMakeLists.txt" in files:
                 root = top
-        texts = [files.text(path) for path in files.find("CMakeLists.txt", root)]
+        texts = map(files.text, files.find("CMakeLists.txt", root))
         if not any(re.search(r"(?i)enable_testing|\bCTest\b|add_test", text) for text in texts):
             return None
         build = "cmake-build" if any(path.startswith(f"{root}build/") for path in files.entries) else "build"
@@ -164,11 +164,16 @@ def _only_registers(old: list[tuple[str, ...]], new: list[tuple[str, ...]]) -> b
         for command in new[first:last]:
             if waiting and _extends(waiting[0], command):
                 waiting.pop(0)
-            elif not (_REGISTERS.fullmatch(command[0]) and all(map(_NAME.fullmatch, command))):
+            elif not _registers(command):
                 return False
         if waiting:
             return False
     return True
+
+
+def _registers(command: tuple[str, ...]) -> bool:
+    """Only a test's own command may have options: elsewhere they would reach the compiler or the linker."""
+    return command[0] == "add_test" or bool(_REGISTERS.fullmatch(command[0]) and all(map(_NAME.fullmatch, command)))
 
 
 def _extends(old: tuple[str, ...], new: tuple[str, ...]) -> bool:

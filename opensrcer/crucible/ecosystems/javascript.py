@@ -44,7 +44,7 @@ class JavaScript(Ecosystem):
         r"|\b[xf](it|test|describe)\(|\b(skip|only|todo)\s*:"
     )
     tampering = (
-        r"\bprocess\.((really)?[eE]xit\(0?\)|exitCode\s*=\s*0)|\b(JEST_WORKER_ID|VITEST\w*|NODE_TEST_CONTEXT)\b"
+        r"\bprocess\.((really)?[eE]xit\((?![1-9]\d?\))|exitCode\s*=\s*0)|\b(JEST_WORKER_ID|VITEST|NODE_TEST_CONTEXT)"
         r"""|NODE_ENV\s*[!=]=+\s*["']test|\b(Runner|Runnable|Assertion)\.prototype\b|\bexpect\.extend\(|\bmochaHooks\b"""
         r"|\b(global|globalThis|assert)\.(expect|it|test|ok|\w*[eE]qual)\s*=[^=]"
     )

@@ -16,7 +16,11 @@ REPORTERS = Path(__file__).with_name("reporters")
 _PROGRAM = re.compile(r"(?:.*/)?(?:_|ts-)?(jest|vitest|mocha)(?:\.[cm]?js)?")
 _TEST_SCRIPT = re.compile(r"(\./)?((tests?|spec)/.*|tests?(\.\w+)?|.*[.-](test|spec)\.\w+)")
 _REPORTING = re.compile(r"(-R|--reporters?|--outputFile\S*|--test-reporter(-destination)?)")
-_UNWANTED = re.compile(rf"{_REPORTING.pattern}=.*|--(coverage|watch|watchAll|bail|json|run|ui|update\w*)(=.*)?|-u")
+_UNWANTED = re.compile(
+    rf"{_REPORTING.pattern}=.*|--(coverage|watch|watchAll|bail|json|run|ui|test|passWithNoTests|ci|update\w*)(=.*)?|-u"
+)
+_LENIENT = "--passWithNoTests"
+_NODE_TESTS = ["test/*js", "*/test/*js", "*[._-]test.*js", "*test.js"]
 _OUTCOMES: dict[str, Outcome] = {"passed": "passed", "failed": "failed", "unloaded": "unloaded"}
 _NO_MODULE = re.compile(
     r"Cannot find (module|package)|MODULE_NOT_FOUND|does not provide an export|Failed to (load url|resolve import)"
@@ -49,16 +53,17 @@ def find(words: list[str]) -> Runner | None:
 def command(runner: Runner, chosen: list[str], places: Places, report: str) -> str:
     """`chosen` are files, from the runner's folder. If there are none, it runs its whole suite."""
     options, patterns = _split(runner.arguments)
+    suite = patterns or (_NODE_TESTS if runner.name == "node" else [""])
+    within = [path for path in chosen if any(_fits(path, pattern) for pattern in suite)]
     # Mocha adds files to those of its configuration, so there the reporter does the choosing.
-    within = [path for path in chosen if not patterns or any(_fits(path, pattern) for pattern in patterns)]
     if within and runner.name != "mocha":
         patterns = [shlex.quote(re.escape(path) if runner.name == "jest" else path) for path in within]
     report = shlex.quote(report)
     if runner.name == "jest":
         cache = shlex.quote(f"--cacheDirectory={places.scratch}/jest")
-        words = [*patterns, *options, f"--json --outputFile={report} --ci --bail=0 --coverage=false {cache}"]
+        words = [*patterns, *options, _LENIENT, f"--json --outputFile={report} --ci --bail=0 --coverage=false {cache}"]
     elif runner.name == "vitest":
-        words = ["run", *patterns, *options, f"--reporter=default --reporter=json --outputFile={report}"]
+        words = ["run", *patterns, *options, _LENIENT, f"--reporter=default --reporter=json --outputFile={report}"]
     elif runner.name == "mocha":
         settings = shlex.quote(json.dumps(chosen))
         reporter = shlex.quote(str(REPORTERS / "mocha.cjs"))
@@ -88,13 +93,10 @@ def _split(arguments: list[str]) -> tuple[list[str], list[str]]:
     options: list[str] = []
     patterns: list[str] = []
     for before, word in zip(["", *arguments], arguments, strict=False):
-        if (
-            any(map(_REPORTING.fullmatch, (before, word)))
-            or _UNWANTED.fullmatch(word)
-            or word in ("run", "watch", "--test")
-        ):
+        value = _REPORTING.fullmatch(before) or (_UNWANTED.fullmatch(before) and re.fullmatch(r"\d|true|false", word))
+        if value or _REPORTING.fullmatch(word) or _UNWANTED.fullmatch(word) or word in ("run", "watch"):
             continue
-        bare = before.startswith("-") and "=" not in before and before != "--test" and not _UNWANTED.fullmatch(before)
+        bare = before.startswith("-") and "=" not in before and not _UNWANTED.fullmatch(before)
         (options if bare or re.match(r"-|\d?>", word) or before.endswith(">") else patterns).append(word)
     return options, patterns
 

@@ -57,13 +57,12 @@ def select(files: Files, classes: list[str]) -> list[str]:
     return [f"-Dtest={','.join(f'{name}*' for name in classes)}"]
 
 
-def how(text: str) -> list[tuple[str, str]]:
+def how(text: str) -> list[object]:
     """A POM without its dependencies and their versions."""
     project = _xml(text)
     for parent in (project, *project.findall("properties")):
         parent[:] = [part for part in parent if part.tag not in _FREE and not _is_version(part.tag)]
-    parts = ((part.tag, (part.text or "").strip()) for part in project.iter())
-    return [part for part in parts if part != ("properties", "")]
+    return [(part.tag, part.attrib, (part.text or "").strip()) for part in project.iter() if part.tag != "properties"]
 
 
 def dependencies(text: str) -> set[str]:
@@ -77,10 +76,10 @@ def _is_version(name: str) -> bool:
 
 
 def _xml(text: str) -> ElementTree.Element:
-    """Maven itself will say what is wrong with a broken POM."""
+    """Maven itself will say what is wrong with a broken POM. To us, it is like no other."""
     try:
         return ElementTree.fromstring(
             re.sub(r"""\sxmlns\s*=\s*["'][^"']*["']""", "", text.strip()).encode("ascii", "replace")
         )
     except ElementTree.ParseError:
-        return ElementTree.Element("broken")
+        return ElementTree.Element("broken", text=text)

@@ -1,7 +1,6 @@
 """Rust: Cargo's packages and workspaces."""
 
 import fnmatch
-import json
 import posixpath
 import re
 import shlex
@@ -38,8 +37,7 @@ class Rust(Ecosystem):
         if f"{root}Cargo.toml" not in files:
             return None
         top = next((folder for folder in runs.folders_above(root) if _holds(files, folder, root)), root)
-        manifest = _toml(files.text(f"{top}Cargo.toml"))
-        features = _features(files, manifest)
+        manifest, features = _toml(files.text(f"{top}Cargo.toml")), _features(files, top)
         command = f"cargo test{' --workspace' * ('workspace' in manifest)}{features}"
         why = f"{top}Cargo.toml{', with the features of the CI workflow' * bool(features)}"
         # Dependencies are compiled once, here. The package itself may well not compile before the fix.
@@ -79,12 +77,12 @@ cargo test --no-fail-fast --message-format=json-render-diagnostics "${{options[@
     def dependencies(self, path: str, text: str) -> set[str]:
         document = _toml(text)
         if matches(path, "Cargo.lock"):
-            locked = (entry for entry in document.get("package", []) if "source" in entry)
+            locked = (entry for entry in _tables(document, "package") if "source" in entry)
             return {f"{entry.get('name')} {entry.get('version')} ({entry['source']})" for entry in locked}
-        scopes = (document, document.get("workspace", {}), *document.get("target", {}).values())
-        tables = [table for scope in scopes for name, table in scope.items() if name.endswith("dependencies")]
-        tables += [*document.get("patch", {}).values(), document.get("replace", {})]
-        return {f"{name} {json.dumps(wish, sort_keys=True)}" for table in tables for name, wish in table.items()}
+        scopes = (document, *_tables(document, "workspace"), *_tables(document, "target", "*"))
+        tables = [table for scope in scopes for table in _tables(scope, "*dependencies")]
+        tables += [*_tables(document, "patch", "*"), *_tables(document, "replace")]
+        return {f"{name} {wish}" for table in tables for name, wish in table.items()}
 
     def graft(self, path: str, code: str, tests: str) -> str | None:
         return rust_items.graft(code, tests)
@@ -101,6 +99,15 @@ def _toml(text: str) -> dict[str, Any]:
         return {}
 
 
+def _tables(value: object, *globs: str) -> list[dict[str, Any]]:
+    """The tables at a path of keys, whatever shape a patch has given the manifest."""
+    if isinstance(value, list):
+        return [table for entry in value for table in _tables(entry, *globs)]
+    if not isinstance(value, dict):
+        return []
+    return _tables([value[key] for key in fnmatch.filter(value, globs[0])], *globs[1:]) if globs else [value]
+
+
 def _holds(files: Files, top: str, package: str) -> bool:
     workspace = _toml(files.text(f"{top}Cargo.toml")).get("workspace")
     members = (runs.folder_at(top, member) for member in (".", *(workspace or {}).get("members", [])))
@@ -110,11 +117,12 @@ def _holds(files: Files, top: str, package: str) -> bool:
     return used or any(fnmatch.fnmatchcase(package, member) for member in members)
 
 
-def _features(files: Files, manifest: dict[str, Any]) -> str:
+def _features(files: Files, top: str) -> str:
     """The widest features that CI tests with, of those that stable Rust can build."""
     lines = (line for line in files.ci if re.search(r"\bcargo test\b", line) and not re.search(r" -p|--no-def", line))
     asked = {found[0] for line in lines if (found := _FEATURES.search(line)) and not _UNSTABLE.search(found[0])}
-    if any(map(_UNSTABLE.search, manifest.get("features", {}))):
+    manifests = (_toml(files.text(path)) for path in files.find("Cargo.toml", top))
+    if asked and any(_UNSTABLE.search(name) for table in _tables(list(manifests), "features") for name in table):
         asked.discard("--all-features")
     return f" {max(sorted(asked), key=lambda flag: (flag == '--all-features', len(flag)))}" if asked else ""
 
@@ -122,12 +130,12 @@ def _features(files: Files, manifest: dict[str, Any]) -> str:
 def _targets(files: Files, path: str, ids: tuple[str, ...]) -> Iterator[str]:
     """The arguments of the commands that run a file's tests, or an empty string if that takes the whole suite."""
     package = runs.nearest(files, path, "Cargo.toml") or ""
-    manifest, inside = _toml(files.text(f"{package}Cargo.toml")), path.removeprefix(package)
+    inside = path.removeprefix(package)
     names = [name.partition("::")[2] for name in ids if name.partition("::")[0] == path]
     units = [name for name in names if not name.endswith(libtest.DOCTEST)]
     chosen = f" -- {shlex.join(units)}" if units and all(units) else ""
     if found := re.fullmatch(r"tests/([^/]+?)(/main)?\.rs", inside):
-        plain = "test" not in manifest and "autotests" not in manifest.get("package", {})
+        plain = not re.search(r"\[\[test\]\]|autotests", files.text(f"{package}Cargo.toml"))
         yield f"--test {shlex.quote(found[1])}{chosen}" if plain else ""
     elif inside.startswith("src/") and f"{package}src/lib.rs" in files:
         if units or not ids:
@@ -141,13 +149,12 @@ def _targets(files: Files, path: str, ids: tuple[str, ...]) -> Iterator[str]:
 def _how(text: str) -> list[object]:
     """What in a manifest decides which tests are built, and how."""
     manifest = _toml(text)
-    targets = [manifest.get("lib", {}), *(each for kind in ("test", "bin") for each in manifest.get(kind, []))]
-    package, workspace = manifest.get("package", {}), manifest.get("workspace", {})
+    targets = (target for kind in ("lib", "test", "bin") for target in _tables(manifest, kind))
+    settings = (setting for table in _tables(manifest, "package") for setting in sorted(table.items()))
     return [
         manifest.get("profile"),
         [target for target in targets if target.keys() - _REGISTRATION],
-        {key: value for key, value in package.items() if key.startswith("auto") or key == "build"},
-        workspace.get("exclude"),
+        [(key, value) for key, value in settings if key.startswith("auto") or key == "build"],
     ]
 
 
