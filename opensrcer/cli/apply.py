@@ -10,12 +10,15 @@ from opensrcer.errors import UsageError
 from opensrcer.patch.ladder import apply
 
 
-def run(args: argparse.Namespace) -> int:
+def read_diff(name: str | Path) -> bytes:
     try:
-        diff = sys.stdin.buffer.read() if str(args.diff) == "-" else Path(args.diff).read_bytes()
+        return sys.stdin.buffer.read() if str(name) == "-" else Path(name).read_bytes()
     except OSError as error:
-        raise UsageError(f"{args.diff}: {error.strerror}. Give the path of a diff, or - for standard input.") from error
-    applied = apply(git.Repo(Path.cwd()), diff)
+        raise UsageError(f"{name}: {error.strerror}. Give the path of a diff, or - for standard input.") from error
+
+
+def run(args: argparse.Namespace) -> int:
+    applied = apply(git.Repo(Path.cwd()), read_diff(args.diff))
     if args.json:
         emit(applied._asdict())
     else:

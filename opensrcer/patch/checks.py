@@ -6,7 +6,7 @@ import re
 import tomllib
 import warnings
 
-from opensrcer.code.syntax import errors
+from opensrcer.code.syntax import errors, language_of
 from opensrcer.patch.change import PatchError
 
 
@@ -19,8 +19,17 @@ def syntax(path: str, before: bytes, after: bytes) -> str:
             return f"line {error.lineno}: {error.msg}: `{(error.text or '').strip()[:120]}`"
     if path.endswith((".json", ".toml")):
         return "" if before and _data_error(path, before) else _data_error(path, after)
-    now = errors(path, after)
-    return "it no longer parses" if now and now > (errors(path, before) or 0) else ""
+    if not (now := errors(path, after)) or now <= (earlier := errors(path, before) or 0):
+        return ""
+    # Macros confuse the parser, so in a file that may hold them only brackets are believed.
+    if language_of(path) in ("c", "cpp") and (earlier or not before) and _unclosed(before) == _unclosed(after):
+        return ""
+    return "it no longer parses"
+
+
+def _unclosed(source: bytes) -> list[int]:
+    code = re.sub(rb"""//.*|/\*(?s:.*?)(?:\*/|\Z)|"(?:[^"\\\n]|\\.)*+"|'\\?.'""", b"", source)
+    return [code.count(pair[0]) - code.count(pair[1]) for pair in (b"()", b"[]", b"{}")]
 
 
 def refuse_broken(path: str, before: bytes, after: bytes) -> None:

@@ -18,10 +18,13 @@ class Applied(NamedTuple):
     files: list[str]
 
 
-def apply(repo: git.Repo, diff: str | bytes, *, fetch: objects.Fetch | None = None, whole: bool = False) -> Applied:
+def apply(
+    repo: git.Repo, diff: str | bytes, *, fetch: objects.Fetch | None = None, whole: bool = False, syntax: bool = True
+) -> Applied:
     """Only the working tree changes. `fetch` is asked for the versions that a three-way merge lacks.
 
     If the text is known to have arrived `whole`, a new file that is shorter than announced was only miscounted.
+    A caller that will compile the result itself may turn the check of `syntax` off.
     """
     draft = Draft(repo.tree)
     origins: dict[str, bytes] = {}
@@ -42,7 +45,7 @@ def apply(repo: git.Repo, diff: str | bytes, *, fetch: objects.Fetch | None = No
         draft.put(target, Entry(data, _mode(before.mode, change.mode)))
         origins.setdefault(target, before.data if change.hunks else data)
     for name, entry in draft.changed.items():
-        if entry and not entry.is_link and entry.data != origins[name]:
+        if syntax and entry and not entry.is_link and entry.data != origins[name]:
             checks.refuse_broken(name, origins[name], entry.data)
     if not draft.changed:
         raise PatchError("The diff changes nothing: the files are already as it would leave them.")

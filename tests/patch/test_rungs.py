@@ -164,6 +164,17 @@ def test_a_new_syntax_error_is_refused(tree, path, old, new):
     assert "syntax error" in tree({path: old + "\n"}).refusal(hunk(f"-{old}\n+{new}\n", path=path))
 
 
+def test_where_macros_confuse_the_parser_only_brackets_count(tree):
+    tree = tree({"m.cpp": "TEST(a) { CHECK_AS(f(), int&); }\n"})
+    added = " TEST(a) { CHECK_AS(f(), int&); }\n+TEST(b) { CHECK_AS(g(), int&); "
+    assert "syntax error" in tree.refusal(hunk(added + "\n", path="m.cpp"))
+    assert tree.apply(hunk(added + "}\n", path="m.cpp")).files == ["m.cpp"]
+
+
+def test_a_caller_that_compiles_may_let_a_syntax_error_in(tree):
+    assert tree({"m.py": "x = 1\n"}).apply(hunk("-x = 1\n+x = (\n"), syntax=False).files == ["m.py"]
+
+
 def test_an_old_syntax_error_and_newer_python_are_no_obstacle(tree):
     tree = tree({"m.py": "x = 1\ndef (\n", "n.py": "x = 1\n"})
     tree.apply(hunk("-x = 1\n+x = 2\n") + hunk("-x = 1\n+def f[T](x: T): ...\n", path="n.py"))
