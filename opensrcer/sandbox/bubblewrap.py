@@ -111,7 +111,8 @@ class Bubblewrap(Backend):
         argv = ["--bind", str(etc), "/etc"]
         for path in (Path(found) for name in _ETC for found in glob(f"/etc/{name}")):
             copy = self.scratch / path.relative_to("/")
-            copy.parent.mkdir(parents=True, exist_ok=True)
+            if not copy.parent.exists():
+                copy.parent.mkdir(parents=True)
             if path.is_dir():
                 copy.mkdir()
                 argv += ["--ro-bind", str(path), str(path)]

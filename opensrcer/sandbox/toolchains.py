@@ -141,6 +141,8 @@ class Toolchains:
         return self.sees(folder) or any(program.parent == folder for program in (*self.links, *self.roots))
 
     def _add_program(self, program: Path) -> None:
+        if self.sees(program) and not program.is_symlink():
+            return
         real = Path(os.path.realpath(program))
         if not os.path.isfile(real) or within(real, self.private[1:]):
             return
