@@ -10,6 +10,7 @@ import msgspec
 from opensrcer import git
 from opensrcer.code import files, policy, stack
 from opensrcer.code.excerpts import printable
+from opensrcer.forge.text import visible
 
 _MAX_ENTRIES = 40
 _GUIDANCE_CHARACTERS = 6_000
@@ -66,12 +67,12 @@ def _guidance(repo: git.Repo, names: Sequence[str]) -> list[Guide]:
     paths += filter(_FOR_PEOPLE.fullmatch, names)
     guides, room, seen = [], _GUIDANCE_CHARACTERS, set()
     for path, raw in files.texts(repo, paths).items():
-        text = raw.replace("\r\n", "\n").strip()
+        text = visible(raw.replace("\r\n", "\n")[: 2 * _GUIDANCE_CHARACTERS], markdown=path.lower().endswith(".md"))
         if text and text not in seen:
             seen.add(text)
             share = room if path.lower() in _FOR_AGENTS else min(room, _GUIDANCE_CHARACTERS // 4)
             kept = text if len(text) <= share else text[:share].rpartition("\n")[0].rstrip()
-            guides.append(Guide(path, kept, cut=kept != text))
+            guides.append(Guide(path, kept, cut=kept != text or len(raw) > 2 * _GUIDANCE_CHARACTERS))
             room -= len(kept)
     return guides
 

@@ -15,7 +15,7 @@ from opensrcer.tool import ToolError
 
 _PATIENCE_S = 10
 _NOT_CODE = [f":!*.{suffix}" for suffix in ("po", "mo", "txt", "md", "rst", "json", "svg", "png", "lock", "map")]
-_TARGETS = re.compile(rb"(?:.*;)?[ \t]*\(?(?:[\w.]+ *[,=] *)*")
+_TARGETS = re.compile(rb"(?:.*;)?[ \t]*\(?(?:[\w.]+ *[,=] *)*(?:self\.|cls\.)?")
 KEYWORDS = (
     "def|defp|defmodule|defmacro|defn|defun|define|fn|fun|func|function|sub|proc|procedure|subroutine|class|module"
     "|struct|enum|trait|interface|protocol|object|record|namespace|type|typealias|data|macro"
@@ -39,16 +39,28 @@ def split(name: str) -> list[str]:
 def looks_defined(name: str) -> str:
     """A pattern for any language: after a keyword, or opening a function of C's or the shell's kind."""
     word = grep.word(name)
-    typed = rf"^[ \t]*(?!return|else|new|await|throw)(?:[\w<>\[\],.?*]+ ){{1,8}}{word} ?\([^;]*$"
+    typed = rf"^[ \t]*(?!return|else|new|await|throw)(?:[\w<>\[\],.?*]+ ){{1,8}}{word} ?\([^;]{{0,300}}$"
     return rf"\b(?:{KEYWORDS})[ \t]+(?:[\w:.]+[.:])?{word}|^[ \t]*{word} ?\(\) ?{{|{typed}"
 
 
-def find(repo: git.Repo, name: str, pathspec: str) -> Iterator[Definition]:
-    """Source before tests. Files are parsed as the results are asked for."""
+def find(repo: git.Repo, name: str, pathspecs: list[str]) -> Iterator[Definition]:
+    """Source before tests, and minor ones only if there is no other. Files are parsed as results are asked for."""
+    minor, major = [], False
+    for definition in _all(repo, name, pathspecs):
+        if definition.symbol and definition.symbol.kind == "minor":
+            minor.append(definition)
+        else:
+            major = True
+            yield definition
+    if not major:
+        yield from minor
+
+
+def _all(repo: git.Repo, name: str, pathspecs: list[str]) -> Iterator[Definition]:
     *owners, last = split(name)
-    # After a dot, a name is being used, unless it is assigned to.
-    pattern = rf"{grep.word(last)}(?:(?<!\.{re.escape(last)})|\s*=)"
-    names = grep.matching_files(repo, pattern, [pathspec, *_NOT_CODE])
+    # After a dot, a name is being used, unless it is assigned to or belongs to `self`.
+    pattern = rf"{grep.word(last)}(?:(?<!\.{re.escape(last)})|(?<=self\.{re.escape(last)})|\s*=(?!=))"
+    names = grep.matching_files(repo, pattern, [*pathspecs, *_NOT_CODE])
     deadline = time.monotonic() + _PATIENCE_S
     for file in files.loaded(repo, sorted(names, key=files.rank)):
         if time.monotonic() > deadline:
@@ -59,15 +71,15 @@ def find(repo: git.Repo, name: str, pathspec: str) -> Iterator[Definition]:
 def _in_file(file: File, owners: list[str], name: str) -> Iterator[Definition]:
     if syntax.parser_for(file.path) == "python" and not _python_may_define(file.data, name):
         return
-    if parsed := symbols.parsed(file.path, file.data):
-        for symbol in parsed.symbols(only=name):
+    if parsed := symbols.parsed(file.path, file.data, only=name):
+        for symbol in parsed.symbols:
             if symbol.kind not in ("impl", "test") and _is_within(owners, symbol, file.path):
                 yield Definition(line_of(file, symbol), symbol)
     elif all(owner.encode() in file.data for owner in owners):
         pattern = re.compile(looks_defined(name).encode())
         for number, line in enumerate(file.raw_lines, 1):
-            if name.encode() in line and pattern.search(line[:500]):
-                yield Definition(Match(file.path, number, 0, line), None)
+            if name.encode() in line and (found := pattern.search(line)):
+                yield Definition(Match(file.path, number, found.start(), line), None)
 
 
 def _python_may_define(source: bytes, name: str) -> bool:

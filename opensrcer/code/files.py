@@ -63,9 +63,11 @@ def own_checkout(path: Path) -> git.Repo:
     return repo
 
 
-def ask_git(repo: git.Repo, *args: str, ok: tuple[int, ...] = (0,), timeout: float | None = None) -> bytes:
+def ask_git(
+    repo: git.Repo, *args: str, ok: tuple[int, ...] = (0,), timeout: float | None = None, locale: str = "C"
+) -> bytes:
     """Run a command that only reads. With no protocol allowed, a partial clone starts no program to fetch with."""
-    env = {"GIT_ALLOW_PROTOCOL": "", "LC_ALL": "C" if "".join(args).isascii() else "C.UTF-8"}
+    env = {"GIT_ALLOW_PROTOCOL": "", "LC_ALL": locale}
     return repo.git(*args, env=env if repo.git_dir else env | _user_settings(), ok=ok, timeout=timeout)
 
 
@@ -91,11 +93,16 @@ def literal(path: str) -> str:
     return f":(literal){path}"
 
 
+def is_credential(path: str) -> bool:
+    """Whether a file of this name usually holds keys or passwords."""
+    return bool(_CREDENTIAL.search(path))
+
+
 def listed(repo: git.Repo, *pathspecs: str, tracked: bool = True) -> list[str]:
     """The names that git tracks or would offer to, less untracked credential files."""
     which = ("--cached", "--others") if tracked else ("--others",)
     entries = git.names(ask_git(repo, "ls-files", "-z", "-t", *which, "--exclude-standard", "--", *pathspecs))
-    return sorted({entry[2:] for entry in entries if entry[0] != "?" or not _CREDENTIAL.search(entry[2:])})
+    return sorted({entry[2:] for entry in entries if entry[0] != "?" or not is_credential(entry[2:])})
 
 
 def present(repo: git.Repo, names: Iterable[str]) -> Iterator[tuple[str, os.stat_result]]:

@@ -11,8 +11,10 @@ from opensrcer import git
 from opensrcer.code import files
 from opensrcer.tool import ToolError
 
-HUGE_BYTES = 2_000_000
+SKIPPED = "Ignored, binary and huge files are not searched."
+_HUGE_BYTES = 2_000_000
 _TIMEOUT_S = 10
+_MAX_PATTERN = 10_000
 # Each option overrides a setting that a checkout may have.
 _PLAIN = ("-z", "-I", "-P", "--no-color", "--no-full-name", "--no-textconv", "--no-recurse-submodules")
 _LINE = re.compile(rb"([^\0]+)\0(\d+)\0(\d+)\0(.*)\n")
@@ -51,7 +53,7 @@ def matches(repo: git.Repo, pattern: str, names: Sequence[str]) -> Iterator[Matc
 
 def _searchable(repo: git.Repo, names: list[str]) -> list[str]:
     present = files.present(repo, names)
-    return [name for name, status in present if stat.S_ISREG(status.st_mode) and status.st_size <= HUGE_BYTES]
+    return [name for name, status in present if stat.S_ISREG(status.st_mode) and status.st_size <= _HUGE_BYTES]
 
 
 def _grep_named(repo: git.Repo, pattern: str, names: Sequence[str], batch: int, *options: str) -> Iterator[bytes]:
@@ -61,11 +63,20 @@ def _grep_named(repo: git.Repo, pattern: str, names: Sequence[str], batch: int, 
 
 
 def _grep(repo: git.Repo, pattern: str, pathspecs: Sequence[str], *options: str) -> bytes:
-    if "\0" in pattern or "\n" in pattern:
-        raise ToolError("A pattern matches within one line of text. Search for one of the lines.")
-    command = ("grep", *_PLAIN, *options, "-e", f"(*ANYCRLF){pattern}", "--", *pathspecs)
+    if len(pattern) > _MAX_PATTERN or re.search("[\0\n\ud800-\udfff]", pattern):
+        raise ToolError("A pattern matches within one line of text. Search for a part of one line.")
+    command = ("grep", *_PLAIN, *options, "-e", _however_saved(pattern), "--", *pathspecs)
     try:
-        return files.ask_git(repo, *command, ok=(0, 1), timeout=_TIMEOUT_S)
+        return files.ask_git(
+            repo, *command, ok=(0, 1), timeout=_TIMEOUT_S, locale="C" if pattern.isascii() else "C.UTF-8"
+        )
     except git.GitError as error:
-        cause = str(error).removeprefix("fatal: ").replace("(*ANYCRLF)", "").rstrip(".")
-        raise ToolError(f"The search failed: {cause}. Escape ( [ . * with a backslash, or simplify it.") from error
+        cause = str(error).rpartition(": ")[2].rstrip(".")
+        advice = "Simplify the pattern, or escape ( [ { * with a backslash."
+        raise ToolError(f"The search failed: {cause}. {advice}") from error
+
+
+def _however_saved(pattern: str) -> str:
+    """Let `$` match before CRLF, and an opening `^` after a byte order mark."""
+    mark = r"\xEF\xBB\xBF" if pattern.isascii() else "\ufeff"
+    return "(*ANYCRLF)" + re.sub(r"^(\(\?\w+\))?\^", lambda start: f"{start[0]}(?:{mark})?", pattern)

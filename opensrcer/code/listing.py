@@ -10,11 +10,11 @@ from opensrcer import git
 from opensrcer.code import files
 from opensrcer.code.excerpts import printable
 from opensrcer.code.reading import Count
+from opensrcer.code.scope import globs
 from opensrcer.tool import ToolError
 
 _MAX_ENTRIES = 400
 _MAX_PATHS = 200
-_MAX_ALTERNATIVES = 64
 
 
 class Listing:
@@ -23,8 +23,7 @@ class Listing:
 
     def glob(self, pattern: str, offset: Count = 0) -> str:
         """Find files by name: *.py matches in any folder, src/**/*.{ts,tsx} from the root."""
-        globs = [files.relative(self.repo, it if "/" in it else f"**/{it}") for it in _expand(pattern)]
-        listed = files.listed(self.repo, *(f":(glob){glob}" for glob in globs))
+        listed = files.listed(self.repo, *globs(self.repo, pattern))
         names = [name for name, _ in files.present(self.repo, listed)]
         return _page(names, offset, _MAX_PATHS) or "No files match. Ignored files are not listed."
 
@@ -91,16 +90,6 @@ class _Tree:
             yield f"{row} ({_files(self.counts[path])})" if closed else row
             if path in opened:
                 yield from self.rows(path, opened)
-
-
-def _expand(pattern: str) -> list[str]:
-    """Git's globs have no `{a,b}`."""
-    patterns = [""]
-    for number, part in enumerate(re.split(r"\{([^{}]*,[^{}]*)\}", pattern)):
-        patterns = [start + end for start in patterns for end in (part.split(",") if number % 2 else [part])]
-        if len(patterns) > _MAX_ALTERNATIVES:
-            raise ToolError("The pattern has too many {a,b} alternatives. Use * for some.")
-    return patterns
 
 
 def _files(count: int) -> str:

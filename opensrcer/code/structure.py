@@ -9,7 +9,8 @@ from opensrcer import git
 from opensrcer.code import definitions, excerpts, files, grep, symbols, syntax
 from opensrcer.code.definitions import Definition
 from opensrcer.code.grep import Match
-from opensrcer.code.reading import Count, scope
+from opensrcer.code.reading import Count
+from opensrcer.code.scope import scope
 from opensrcer.tool import Output, Span
 
 _TEXT_ONLY = " (text match)"
@@ -41,7 +42,7 @@ class Structure:
     def find_references(self, name: str, path: str = "", offset: Count = 0) -> Output:
         """Find uses of a name in code, not in comments or strings, each with the function it is in."""
         word = grep.word(definitions.split(name)[-1])
-        names = grep.matching_files(self.repo, word, [scope(self.repo, path)])
+        names = grep.matching_files(self.repo, word, scope(self.repo, path))
         names.sort(key=lambda name: (syntax.parser_for(name) is None, files.rank(name)))
         found = excerpts.page(self._uses(word, names), offset, rest=excerpts.next_page(offset, len(names)))
         return found if found.text else self._mentions(name, path, lack="use in code")
@@ -49,7 +50,7 @@ class Structure:
     def outline(self, path: str, offset: Count = 0) -> Output:
         """List a file's definitions with their line ranges."""
         file = files.read(self.repo, path)
-        found = symbols.symbols(file.path, file.data) if len(file.data) <= grep.HUGE_BYTES else None
+        found = symbols.symbols(file.path, file.data)
         if found is None:
             rows = ((match, "") for match in grep.matches(self.repo, _ANY_OUTLINE, [file.path]))
             guessed = excerpts.page(rows, offset, rest=f"Pass offset={offset + excerpts.MAX_MATCHES}.")
@@ -67,22 +68,22 @@ class Structure:
 
     def _mentions(self, name: str, path: str, lack: str = "definition") -> Output:
         last = definitions.split(name)[-1]
-        pathspecs = [scope(self.repo, path)]
+        pathspecs = scope(self.repo, path)
         for pattern in (definitions.looks_defined(last), grep.word(last)):
             if names := sorted(grep.matching_files(self.repo, pattern, pathspecs), key=files.rank):
                 rows = ((match, "") for match in grep.matches(self.repo, pattern, names))
                 found = excerpts.page(rows, rest="Use search for the rest.")
                 return _noted(f"Parsing found no {lack} of {name}. Text matches from git grep:", found)
-        return Output(f"{last} does not occur in {path or 'the repository'}.")
+        return Output(f"No match for {last}. {grep.SKIPPED}")
 
     def _uses(self, word: str, names: list[str]) -> Iterator[tuple[Match, str]]:
         pattern = re.compile(word.encode())
         for path, matches in groupby(grep.matches(self.repo, word, names), attrgetter("path")):
-            parsed = symbols.parsed(path, files.load(self.repo, path).data) if syntax.parser_for(path) else None
+            parsed = next((symbols.parsed(path, file.data) for file in files.loaded(self.repo, [path])), None)
             if parsed is None:
                 yield from ((match, _TEXT_ONLY) for match in matches)
                 continue
-            defined = parsed.symbols()
+            defined = parsed.symbols
             places = {(symbol.line, symbol.column) for symbol in defined if symbol.kind != "impl"}
             for match in matches:
                 columns = (found.start() for found in pattern.finditer(match.data))

@@ -2,6 +2,7 @@
 
 A query in `queries/` captures each one under its kind, with its `@name` and perhaps an `@owner` that it is attached
 to. The first pattern to claim a name has it. A `@closure` has no name: it only makes the variables in it local.
+Local variables, attributes and keys are `minor`: they are found by name, and left out of outlines.
 """
 
 import re
@@ -20,9 +21,12 @@ _QUERIES = {
     "tsx": ("typescript", "ecmascript"),
     "cpp": ("cpp", "c"),
 }
+_FLAT_VARIABLES = ("python", "c", "cpp")
 _MAX_DEPTH = 400
-_WRAPPERS = {"decorated_definition", "export_statement", "template_declaration", "lexical_declaration"}
-_WRAPPERS |= {"variable_declaration", "expression_statement", "type_declaration"}
+_MAX_PREAMBLE = 100
+_MINIFIED_BYTES, _MINIFIED_LINE = 20_000, 200
+_WRAPPERS = {"decorated_definition", "export_statement", "template_declaration"}
+_STATEMENTS = {"lexical_declaration", "variable_declaration", "expression_statement", "type_declaration"}
 _PREAMBLE = {"comment", "line_comment", "block_comment", "attribute_item", "decorator"}
 _HOLDS_ONE_NAME = {"reference_declarator", "parenthesized_declarator", "attributed_declarator", "pointer_type"}
 # The C grammars know no macros, and lose a whole class to `class DLL_EXPORT Name` or `int count GUARDED_BY(lock);`.
@@ -53,7 +57,8 @@ class _Capture(NamedTuple):
 
 
 def preload() -> None:
-    """Compile every query now, so that no call has to."""
+    """Load the language pack and compile every query now, so that no call has to."""
+    syntax.language_of(".py")
     for language in syntax.GRAMMARS:
         _query(language)
 
@@ -66,34 +71,36 @@ def _query(language: str) -> Query:
 
 
 class Parsed:
-    """A file's syntax tree. Use `parsed` to make one."""
+    """A file's `symbols`, in order. `only` keeps those of one name, minor ones too."""
 
-    def __init__(self, language: str, root: Node, source: bytes) -> None:
+    def __init__(self, language: str, source: bytes, only: str) -> None:
         self._language = language
-        self._root = root
         self._source = source
+        self._deadline = syntax.Deadline()
+        self._root = syntax.parse(language, source, self._deadline)
+        self.symbols = self._symbols(only)
 
     def is_code(self, line: int, column: int) -> bool:
         """Whether this place is outside comments and strings."""
         node = self._root.descendant_for_point_range((line - 1, column), (line - 1, column + 1))
         return node is not None and not re.search("comment|string|jsx_text", node.type)
 
-    def symbols(self, only: str = "") -> list[Symbol]:
-        """In the order of the file; `only` keeps those of one name."""
+    def _symbols(self, only: str) -> list[Symbol]:
         found = []
         scopes: list[tuple[_Capture, list[str]]] = []
         for capture in self._captures(only):
+            self._deadline.check()
             while scopes and not _holds(scopes[-1][0].node, capture.node):
                 scopes.pop()
             outer, path = scopes[-1] if scopes else (None, [])
             if capture.kind == "variable" and outer and outer.kind in ("function", "closure", "test"):
-                continue
+                capture = capture._replace(kind="minor")
             if capture.name:
                 name, depth = self._text(capture.name), len(path)
                 path = [*path, *capture.owners, name]
-                if not only or name == only:
+                if name == only if only else capture.kind != "minor":
                     found.append(_symbol(capture, capture.name, path, depth))
-            if capture.kind != "variable" or self._language not in ("python", "c", "cpp"):
+            if capture.kind != "minor" and (capture.kind != "variable" or self._language not in _FLAT_VARIABLES):
                 scopes.append((capture, path))
         return found
 
@@ -103,7 +110,9 @@ class Parsed:
         if only and (wanted := only.encode()) in self._source:
             cursor.set_byte_range(self._source.find(wanted), self._source.rfind(wanted) + len(wanted))
         claimed: dict[int, _Capture] = {}
-        for _, nodes in sorted(cursor.matches(self._root), key=lambda match: match[0]):
+        matches = cursor.matches(self._root, progress_callback=lambda _offset: self._deadline.passed())
+        self._deadline.check()
+        for _, nodes in sorted(matches, key=lambda match: match[0]):
             for capture in self._read(nodes):
                 claimed.setdefault(capture.name.start_byte if capture.name else -capture.node.id, capture)
         return sorted(claimed.values(), key=lambda it: (it.node.start_byte, -it.node.end_byte, it.name is None))
@@ -128,18 +137,22 @@ class Parsed:
         return self._source[node.start_byte : node.end_byte].decode(errors="replace")
 
 
-def parsed(path: str, source: bytes) -> Parsed | None:
-    """None for a language that we have no grammar for, or a file that takes too long."""
+def parsed(path: str, source: bytes, only: str = "") -> Parsed | None:
+    """None for a language that we have no grammar for, and for a file that is minified or takes too long."""
     language = syntax.parser_for(path)
+    if language is None or len(source) > _MINIFIED_BYTES + _MINIFIED_LINE * source.count(b"\n"):
+        return None
     if language in ("c", "cpp"):
         source = _ANNOTATION.sub(lambda found: b" " * len(found[0]), source)
-    tree = syntax.parse(language, source) if language else None
-    return Parsed(language, tree.root_node, source) if language and tree else None
+    try:
+        return Parsed(language, source, only)
+    except TimeoutError:
+        return None
 
 
 def symbols(path: str, source: bytes) -> list[Symbol] | None:
     file = parsed(path, source)
-    return file.symbols() if file else None
+    return file.symbols if file else None
 
 
 def _holds(outer: Node, inner: Node) -> bool:
@@ -167,18 +180,19 @@ def _declares_function(node: Node) -> bool:
 
 def _symbol(capture: _Capture, name: Node, path: list[str], depth: int) -> Symbol:
     top = capture.node
-    while (parent := top.parent) and parent.type in _WRAPPERS and not _follows_another(top):
+    while (parent := top.parent) and _wraps(parent, top):
         top = parent
-    while (above := top.prev_named_sibling) and _introduces(above, top):
+    for _ in range(_MAX_PREAMBLE):
+        if not (above := top.prev_named_sibling) or not _introduces(above, top):
+            break
         top = above
     row, column = name.start_point
     last = max(_last_line(capture.node), row + 1)
     return Symbol(path[-1], ".".join(path), capture.kind, row + 1, column, top.start_point.row + 1, last, depth)
 
 
-def _follows_another(node: Node) -> bool:
-    """Whether it is one of a group, as in `type ( A int; B int )`."""
-    return any(other and other.type == node.type for other in (node.prev_named_sibling, node.next_named_sibling))
+def _wraps(parent: Node, node: Node) -> bool:
+    return parent.type in _WRAPPERS or (parent.type in _STATEMENTS and parent.start_point.row == node.start_point.row)
 
 
 def _introduces(above: Node, node: Node) -> bool:

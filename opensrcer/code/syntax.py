@@ -4,10 +4,10 @@ import time
 from functools import cache
 from importlib import import_module
 
-from tree_sitter import Language, Node, Parser, Tree
+from tree_sitter import Language, Node, Parser
 
 _PATIENCE_S = 3
-_CHUNK = 16_384
+_CHUNK = 2_048
 
 GRAMMARS = {
     "python": ("tree_sitter_python", "language"),
@@ -41,22 +41,38 @@ def grammar(language: str) -> Language:
     return Language(getattr(import_module(module), function)())
 
 
-def parse(language: str, source: bytes) -> Tree | None:
-    """None if it takes too long: the parser is then told that the file has ended."""
-    deadline = time.thread_time() + _PATIENCE_S
+class Deadline:
+    """For one file, in this thread's processor time, so that a busy machine changes no result."""
+
+    def __init__(self) -> None:
+        self._at = time.thread_time() + _PATIENCE_S
+
+    def passed(self) -> bool:
+        return time.thread_time() >= self._at
+
+    def check(self) -> None:
+        if self.passed():
+            raise TimeoutError
+
+
+def parse(language: str, source: bytes, deadline: Deadline) -> Node:
+    """Once the deadline has passed, the parser is told that the file has ended."""
 
     def read(offset: int, _point: object) -> bytes:
-        return source[offset : offset + _CHUNK] if time.thread_time() < deadline else b""
+        return b"" if deadline.passed() else source[offset : offset + _CHUNK]
 
     tree = Parser(grammar(language)).parse(read)
-    return tree if time.thread_time() < deadline else None
+    deadline.check()
+    return tree.root_node
 
 
 def errors(path: str, source: bytes) -> int | None:
     """How many syntax errors the file has, or None if we can't tell."""
     language = parser_for(path)
-    tree = parse(language, source) if language else None
-    return _count_errors(tree.root_node) if tree else None
+    try:
+        return _count_errors(parse(language, source, Deadline())) if language else None
+    except TimeoutError:
+        return None
 
 
 def _count_errors(root: Node) -> int:
