@@ -67,7 +67,7 @@ def _guidance(repo: git.Repo, names: Sequence[str]) -> list[Guide]:
     paths += filter(_FOR_PEOPLE.fullmatch, names)
     guides, room, seen = [], _GUIDANCE_CHARACTERS, set()
     for path, raw in files.texts(repo, paths).items():
-        text = visible(raw.replace("\r\n", "\n")[: 2 * _GUIDANCE_CHARACTERS], markdown=path.lower().endswith(".md"))
+        text = visible(raw.replace("\r\n", "\n")[: 2 * _GUIDANCE_CHARACTERS])
         if text and text not in seen:
             seen.add(text)
             share = room if path.lower() in _FOR_AGENTS else min(room, _GUIDANCE_CHARACTERS // 4)

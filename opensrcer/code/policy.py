@@ -10,7 +10,7 @@ import msgspec
 
 from opensrcer.code.excerpts import printable
 from opensrcer.code.prose import Block, blocks
-from opensrcer.forge.text import visible
+from opensrcer.forge.text import plain
 
 _MAX_PASSAGE = 6_000
 
@@ -84,7 +84,7 @@ def passages(files: Mapping[str, str]) -> list[Passage]:
         lines = files[path].removeprefix("\ufeff").replace("\r\n", "\n").split("\n")
         for first, last in _spans(path, blocks(lines)):
             # Templates keep their rules in comments, which every contributor sees.
-            text = visible(re.sub("<!--|-->", "", "\n".join(lines[first - 1 : last])), markdown=False)[:_MAX_PASSAGE]
+            text = plain(re.sub("<!--|-->", "", "\n".join(lines[first - 1 : last])))[:_MAX_PASSAGE]
             found.setdefault(text, Passage(printable(path), first, text))
     return list(found.values())
 
