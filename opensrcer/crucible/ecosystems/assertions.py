@@ -17,8 +17,10 @@ def parse(path: str, text: str) -> "Node | None":
     from opensrcer.code import syntax
 
     language = syntax.parser_for(path)
-    tree = syntax.parse(language, text.encode(errors="replace")) if language else None
-    return tree.root_node if tree else None
+    try:
+        return syntax.parse(language, text.encode(errors="replace"), syntax.Deadline()) if language else None
+    except TimeoutError:
+        return None
 
 
 def source(node: "Node | None") -> str:
