@@ -16,7 +16,7 @@ from opensrcer.settings import Options
 def run(args: argparse.Namespace) -> int:
     settings = layers.load(Home(), os.environ, {})
     token = environment.keys(os.environ, settings.github_url).get(environment.GITHUB_KEY, "")
-    found = likeliest(args.repo, args.label or [], args.limit, settings, token)
+    found = likeliest(args.repo, args.label, args.limit, settings, token)
     if args.json:
         emit(found)
         return 0
@@ -32,6 +32,4 @@ def likeliest(repo: str, labels: Sequence[str], limit: int, options: Options, to
     found = address.repo(repo, options.github_url)
     if not found.slug:
         raise UsageError(f"{found.url} is not on your GitHub host, {options.github_url}. Set github_url to its host.")
-    if limit < 1:
-        raise UsageError("--limit must be 1 or more.")
     return pick.likeliest(GitHub(found.slug, options, token), labels, limit)

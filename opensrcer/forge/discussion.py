@@ -10,7 +10,7 @@ from dispatches.events import now
 from opensrcer.forge import replies
 from opensrcer.forge.api import Api
 from opensrcer.forge.protocol import Issue, Remark
-from opensrcer.forge.text import inert, shorten, visible
+from opensrcer.forge.text import as_shown, inert, shorten, visible
 
 _MARK = "<!-- opensrcer:"
 _THREAD_CHARS = 40_000
@@ -27,7 +27,7 @@ class Discussion:
         comments = [comment for comment in self._comments() if not comment.minimized]
         kept, room = {}, _THREAD_CHARS
         for comment in sorted(comments, key=lambda comment: (comment.by_maintainer, comment.id), reverse=True):
-            if room > 0 and (text := shorten(visible(comment.body), _REMARK_CHARS)):
+            if room > 0 and (text := shorten(as_shown(comment.body), _REMARK_CHARS)):
                 role = " (a maintainer)" if comment.by_maintainer else ""
                 kept[comment.id] = f"Comment by {comment.author}{role}:\n{text}"
                 room -= len(text)
@@ -62,7 +62,7 @@ class Discussion:
         found = [self._failure(r) for page in runs for r in page.check_runs if r.conclusion in ("failure", "timed_out")]
         for page in self._api.pages(f"{path}/status", replies.CombinedCommitStatus):
             for status in (status for status in page.statuses if status.state in ("failure", "error")):
-                name, text = visible(status.context, markdown=False), visible(status.description or status.state)
+                name, text = visible(status.context, markdown=False), as_shown(status.description or status.state)
                 found.append(Remark("check", status.id, name, text, status.target_url or "", status.updated_at))
         return found
 
@@ -71,7 +71,7 @@ class Discussion:
         if run.output.annotations_count:
             notes = self._api.each(f"{self._repository}/check-runs/{run.id}/annotations", list[replies.CheckAnnotation])
             parts += [f"{note.path}:{note.start_line}: {note.message}" for note in notes]
-        text = shorten("\n".join(visible(part) for part in parts if part), _REMARK_CHARS)
+        text = shorten("\n".join(as_shown(part) for part in parts if part), _REMARK_CHARS)
         name = visible(run.name, markdown=False)
         return Remark("check", run.id, name, text, run.html_url or "", run.completed_at or now())
 
@@ -96,4 +96,4 @@ _Kind = Literal["review", "inline", "comment"]
 
 
 def _common(kind: _Kind, said: replies.Said) -> tuple[_Kind, int, str, str, str]:
-    return kind, said.id, said.author, shorten(visible(said.body), _REMARK_CHARS), said.html_url
+    return kind, said.id, said.author, shorten(as_shown(said.body), _REMARK_CHARS), said.html_url

@@ -5,7 +5,7 @@ from datetime import datetime
 from msgspec import Struct, field
 
 from opensrcer.forge import protocol
-from opensrcer.forge.text import visible
+from opensrcer.forge.text import as_shown, visible
 
 
 class SimpleUser(Struct):
@@ -76,7 +76,7 @@ class Issue(Struct):
             slug=self.slug,
             number=self.number,
             title=visible(self.title, markdown=False),
-            text=visible(self.body or ""),
+            text=as_shown(self.body or ""),
             url=self.html_url,
             open=self.state == "open",
             locked=self.locked,
@@ -120,7 +120,7 @@ class PullRequestSimple(Struct):
         return protocol.Pull(
             number=self.number,
             title=visible(self.title, markdown=False),
-            text=visible(self.body or ""),
+            text=as_shown(self.body or ""),
             url=self.html_url,
             open=self.state == "open",
             base=self.base.ref,

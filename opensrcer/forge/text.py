@@ -2,6 +2,7 @@
 
 import re
 import secrets
+from itertools import pairwise
 
 # Controls, and Unicode's default-ignorable code points: zero-width and direction marks, fillers, selectors and tags.
 _INVISIBLE = (
@@ -9,49 +10,56 @@ _INVISIBLE = (
     "\u2060-\u206f\u3164\ud800-\udfff\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufffb\U0001bca0-\U0001bca3"
     "\U0001d173-\U0001d17a\U000e0000-\U000e0fff]"
 )
-# What Markdown may hide: how each thing opens, and the rest of it.
-_HIDEABLE = {
-    "comment": (r"<!--", r".*?(?:-->|\Z)"),
-    "instruction": (r"<(?:\?|!\[CDATA\[|![a-z])", r"[^>]*>?"),
-    "definition": (r"^[ >*+-]{0,12}\[(?=[^\]]{1,999}\]:(?<!\[\d\]:))", r"[^\]]*\]:\s*\S*(?:\s+[\"'(].*?[\"')] *$)?"),
-    "alt": (r"(?<=!\[)(?=[^\]])", r"[^\]]*"),
-    "attribute": (r"\s(?:alt|title|aria-[a-z]+|data-[a-z-]+)\s?=\s?[\"']", r".*?[\"'](?=[\s/>])"),
-    "title": (r"(?<=\S) [\"'](?=[^\"'\n]{1,999}[\"']\))", r"[^\"']*."),
-    "info": (r"(?:(?<=```)|(?<=~~~))[\w+-]{0,20} (?=[^`\n]{1,999}$)", r"[^\n]*"),
-}
-_OPENERS = "|".join(f"(?P<{name}>{opener})" for name, (opener, _) in _HIDEABLE.items())
-_FLAGS = re.I | re.M | re.S
+# Each names the `start` of a thing that Markdown may hide, and looks ahead to the `rest` of it.
+_COMMENT = r"(?s)(?P<start><!--)(?=(?P<rest>.*?-->|.*))"
+_NOTE = r"(?m)^(?P<start> {0,3}\[)(?=(?P<rest>[^\]\n]{1,999}\]: *(?:#|<>)(?: .*)?$))"
+# A mark would break an address, and the name of a tag, a usual attribute or a block's language.
+_SYNTAX = r"https?://[^\s<>\"')]*|(?:</?|<!\[|&|```|~~~)[a-zA-Z]{1,20}|\b(?:src|href|alt|width|height)="
+_WORD = _SYNTAX + r"|(?P<start>\d*+[^\W\d_][^\W_]*)(?P<rest>)|\d+"
+_MARKUP = r"""(?si)<!--.*?(?:-->|\Z)|<[!?][^>]*>?|</?[a-z](?:=\s*"[^"]*"|=\s*'[^']*'|[^>])*+>?"""
 
 _CLOSES = r"(?i)(?<![a-z])(close[sd]?|fix(?:e[sd])?|resolve[sd]?)(?=[\W_]{1,20}\S{0,200}?(#|gh-|/issues/|/pull/)\\?\d)"
-_CODE_OR_URL = r"^```[\w+-]*\n(?P<block>.*?)\n```$|(?:https?://|www\.)\S*|(?P<span>`[^`\n|]+`(?!`))|[\\`<&\[~#]"
+_CODE_OR_MARKUP = (
+    r"^```[\w+-]*\n(?P<block>.*?)\n```$|(?P<span>`[^`\n|]+`(?!`))|(?:https?://|www\.)\S*"
+    r"|[\\`<\[~]|&(?=#|\w+;)|(?<![^\s>])(?:#(?=#*(?:\s|\Z))|[-=](?=[-=]* *$))"
+)
 
 
 def visible(text: str, *, markdown: bool = True) -> str:
-    """Text without what its readers can't see. A comment inside code is in plain sight, so it stays."""
+    """Text without invisible characters and hidden comments. A comment inside code is in plain sight, and stays."""
     if not markdown:
         return re.sub(_INVISIBLE, "", text).strip()
-    text = _without_hidden(re.sub("\r\n?", "\n", text))
-    # Hidden parts go first, as GitHub would find them, and again if an invisible character was breaking one up.
+    text = _without_comments(re.sub("\r\n?", "\n", text))
+    # Comments go first, as GitHub would find them, and again if an invisible character was breaking one up.
     bare = re.sub(_INVISIBLE, "", text)
-    return (text if bare == text else _without_hidden(bare)).strip()
+    return (text if bare == text else _without_comments(bare)).strip()
 
 
-def _without_hidden(text: str) -> str:
-    """Put a mark in each thing that may be hidden, render the text, and drop those whose mark is not on the page."""
-    if not (openers := list(re.finditer(_OPENERS, text, _FLAGS))):
+def as_shown(text: str) -> str:
+    """`visible`, and also without the words that a page leaves out: alt text, titles, attributes, spare cells."""
+    return visible(_drop_unseen(text, _WORD) if re.search(r"[<\[|]|```|~~~", text) else text)
+
+
+def _without_comments(text: str) -> str:
+    return _drop_unseen(_drop_unseen(text, _COMMENT), _NOTE)
+
+
+def _drop_unseen(text: str, pattern: str) -> str:
+    """Put a mark in each match, render the text, and drop the matches whose mark is not on the page."""
+    if not (found := [match for match in re.finditer(pattern, text) if match["start"]]):
         return text
     from markdown_it import MarkdownIt
 
-    mark = "m" + secrets.token_hex(8)
-    marked = re.sub(_OPENERS, lambda opener: f"{opener[0]}{mark}{opener.start()}m", text, flags=_FLAGS)
-    page = re.sub(r"(?s)<!--.*?(?:-->|\Z)|<[^>]*>?", "", MarkdownIt().enable("table").render(marked))
+    mark = "m" + secrets.token_hex(5)
+    cuts = pairwise([0, *(match.end("start") for match in found), len(text)])
+    marked = "".join(f"{mark}{start}m" * bool(start) + text[start:end] for start, end in cuts)
+    page = re.sub(_MARKUP, "", MarkdownIt().enable("table").render(marked))
     shown = set(map(int, re.findall(rf"{mark}(\d+)m", page)))
     kept, position = [], 0
-    for opener in openers:
-        if opener.start() >= position and opener.start() not in shown:
-            rest = re.compile(_HIDEABLE[opener.lastgroup or ""][1], _FLAGS).match(text, opener.end())
-            kept.append(text[position : opener.start()])
-            position = rest.end() if rest else len(text)
+    for match in found:
+        if match.start() >= position and match.end("start") not in shown:
+            kept.append(text[position : match.start()])
+            position = match.end("rest")
     return "".join(kept) + text[position:]
 
 
@@ -70,9 +78,9 @@ def inert(text: str) -> str:
         if found["block"] is not None:
             fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", found["block"]))])
             return f"{fence}\n{found['block']}\n{fence}"
-        return found["span"] or re.sub(r"[\\`<\[~]|^[&#]|&(?=#|\w+;)", r"\\\g<0>", found[0])
+        return found["span"] or re.sub(r"[\\`<\[~]|^[&#=-]|&(?=#|\w+;)", r"\\\g<0>", found[0])
 
-    return re.sub(_CODE_OR_URL, escape, powerless(text), flags=re.M | re.S)
+    return re.sub(_CODE_OR_MARKUP, escape, powerless(text), flags=re.M | re.S)
 
 
 def code(text: str) -> str:

@@ -164,8 +164,8 @@ class _Handler(BaseHTTPRequestHandler):
             return
         raw = isinstance(reply.body, bytes)
         body = reply.body if raw else json.dumps(reply.body).encode()
-        self.send_response(reply.status)
-        kind = {"Content-Type": "text/plain" if raw else "application/json; charset=utf-8"}
+        self.send_response_only(reply.status)
+        kind = {"Content-Type": "text/plain" if raw else "application/json", "Date": self.date_time_string()}
         for name, value in (kind | reply.headers | {"Content-Length": len(body)}).items():
             self.send_header(name, str(value))
         self.end_headers()
