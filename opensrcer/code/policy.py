@@ -10,7 +10,7 @@ import msgspec
 
 from opensrcer.code.excerpts import printable
 from opensrcer.code.prose import Block, blocks
-from opensrcer.forge.text import plain
+from opensrcer.forge.text import visible
 
 _MAX_PASSAGE = 6_000
 
@@ -84,8 +84,9 @@ def passages(files: Mapping[str, str]) -> list[Passage]:
         lines = files[path].removeprefix("\ufeff").replace("\r\n", "\n").split("\n")
         for first, last in _spans(path, blocks(lines)):
             # Templates keep their rules in comments, which every contributor sees.
-            text = plain(re.sub("<!--|-->", "", "\n".join(lines[first - 1 : last])))[:_MAX_PASSAGE]
-            found.setdefault(text, Passage(printable(path), first, text))
+            text = visible(re.sub("<!--|-->", "", "\n".join(lines[first - 1 : last])))[:_MAX_PASSAGE]
+            if text:
+                found.setdefault(text, Passage(printable(path), first, text))
     return list(found.values())
 
 
