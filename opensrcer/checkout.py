@@ -101,6 +101,28 @@ class Checkout(git.Repo):
         self.stage()
         self.git("read-tree", "--reset", "-u", self.tree_of(patch))
 
+    def commit(self, tree: str, *parents: str) -> str:
+        """A commit for our own use. The same tree and parents always give the same one."""
+        links = [word for parent in parents for word in ("-p", parent)]
+        return self.git("commit-tree", tree, *links, stdin=b"Snapshot", env=git.NOBODY).decode().strip()
+
+    def include(self, edits: bytes) -> None:
+        """Make a patch part of the base."""
+        self.restore(edits)
+        self.base = self.commit(self.tree_of(edits), self.base)
+        (self.git_dir / "HEAD").write_text(self.base + "\n")
+
+    def snapshot(self, folder: Path, names: list[str]) -> str:
+        """The id of a tree that holds these files of another folder, and the base's submodules."""
+        links = [row for row in self.git("ls-tree", "-rz", self.base).split(b"\0") if row.startswith(b"160000")]
+        with self._spare_index() as env:
+            self.git("update-index", "-z", "--index-info", stdin=b"".join(row + b"\0" for row in links), env=env)
+            listing = b"".join(os.fsencode(name) + b"\0" for name in names)
+            git.Repo(folder, self.git_dir).git(
+                "update-index", "--add", "--replace", "-z", "--stdin", stdin=listing, env=env
+            )
+            return self.git("write-tree", env=env).decode().strip()
+
     def export(self, tree: str, folder: Path) -> None:
         """Write a commit or a tree into an empty folder."""
         folder.mkdir(parents=True, exist_ok=True)

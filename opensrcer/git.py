@@ -18,6 +18,12 @@ _CONFIG = {
     "gc.auto": "0",
     "maintenance.auto": "false",
 }
+NOBODY = {
+    f"GIT_{role}_{name}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for name, value in (("NAME", "opensrcer"), ("EMAIL", "opensrcer@localhost"), ("DATE", "1800000000 +0000"))
+}
+"""An author and a date for commits that must come out the same every time."""
 
 
 class GitError(Refusal):

@@ -96,7 +96,7 @@ class Screen:
         self._steps = steps
 
     def event(self, event: Event, state: State) -> None:
-        if not self._quiet and (self._steps or isinstance(event, Closed)) and (line := _line(event, state)):
+        if not self._quiet and (self._steps or isinstance(event, Closed)) and (line := step_line(event, state)):
             self.clear()
             say(*line)
 
@@ -111,7 +111,7 @@ class Screen:
             print("\r\x1b[K", end="", flush=True)
 
 
-def _line(event: Event, state: State) -> tuple[str, str] | None:
+def step_line(event: Event, state: State) -> tuple[str, str] | None:
     match event:
         case work.Phase():
             return f"{work.PHASES.index(event.name) + 1}/7 {event.name:<15} {render.spend(state)}", "bold"

@@ -29,7 +29,8 @@ def run(args: Namespace) -> int:
     branch, message = (detail.proposed.branch, detail.proposed.message) if detail.proposed else (name, detail.title)
     try:
         repo = _clone(origin, folder, branch)
-        repo.git("apply", "--cached", "--whitespace=nowarn", stdin=story.patch)
+        for patch in filter(None, (detail.base.edits, story.patch)):
+            repo.git("apply", "--cached", "--whitespace=nowarn", stdin=patch)
         repo.git("commit", "--quiet", "--file=-", stdin=message.encode(), config=_author(settings.author))
         repo.git("reset", "--quiet", "--hard")
     except Refusal:

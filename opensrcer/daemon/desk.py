@@ -192,8 +192,10 @@ class Desk:
         opening = next(log.read(path))
         assert isinstance(opening, Created)
         request = views.request_of(opening)
-        thinks = not free and request.kind != "ask"
-        publishes = task != "work" or views.state_of(path).facts.get("hand_over") == "resume"
+        facts = views.state_of(path).facts
+        request.options.model = facts.get("model", request.options.model)
+        thinks = not free and request.kind == "fix"
+        publishes = task != "work" or facts.get("hand_over") == "resume"
         self._supervisor.tickets[path.stem] = caller.ticket(request, thinks=thinks, publishes=publishes)
         return request
 

@@ -94,7 +94,7 @@ class Caller:
             owner=self.owner,
             lane=f"{self.owner} {options.model} {options.base_url}".strip(),
             urgent=request.kind != "fix" or request.demo,
-            free=request.demo or (request.kind == "ask" and not request.text),
+            free=request.demo or (request.kind != "fix" and not request.text),
             request=msgspec.to_builtins(request),
         )
 

@@ -59,6 +59,8 @@ class Base(Event, tag="base"):
     why: str = ""
     page: str = ""
     """The repository's path or web address, which follows a moved issue."""
+    edits: bytes = b""
+    """The uncommitted edits that a chat starts with, as a patch."""
 
     shown = ("branch", "commit", "why")
 
@@ -250,6 +252,30 @@ class Question(Event, tag="question"):
     effort: Effort | None = None
 
     shown = ("text",)
+
+
+class Checkpoint(Event, tag="checkpoint"):
+    """Names the change as it stands at this point of the log."""
+
+    name: str
+
+    shown = ("name",)
+
+
+class Applied(Event, tag="applied"):
+    """The change as it stands at this point of the log has been brought into the user's checkout."""
+
+
+class Chosen(Event, tag="chosen"):
+    """A person has changed a chat's `title` or `model`."""
+
+    name: Literal["title", "model"]
+    value: str
+
+    shown = ("name", "value")
+
+    def facts(self) -> dict[str, Any]:
+        return {self.name: self.value}
 
 
 class Citation(Struct):

@@ -13,12 +13,6 @@ from opensrcer.settings import Options
 FOLDER = Path(__file__).parent.parent / "demo"
 NOTICE = "This is the demo: the model's replies are recorded. The daemon, worker, tools and tests are real."
 _QUESTION = "How is a bill split between people?"
-# A fixed author and date give the same commit every time, so a deleted cache loses nothing.
-_IDENTITY = {
-    f"GIT_{role}_{name}": value
-    for role in ("AUTHOR", "COMMITTER")
-    for name, value in (("NAME", "opensrcer demo"), ("EMAIL", "demo@example.com"), ("DATE", "1800000000 +0000"))
-}
 
 
 def request(kind: Kind) -> Request:
@@ -36,7 +30,7 @@ def origin(home: Home) -> Origin:
             repo = git.Repo(FOLDER / "fairshare", Path(draft, "git"))
             git.run("init", "--quiet", "--bare", "--initial-branch=main", Path(draft, "git"))
             repo.git("add", "--", ".", ":!*.pyc", config={"core.fileMode": "false"})
-            repo.git("commit", "--quiet", "--message=Split bills", env=_IDENTITY)
+            repo.git("commit", "--quiet", "--message=Split bills", env=git.NOBODY)
             with suppress(OSError):  # Another demo was quicker.
                 Path(draft, "git").rename(folder)
     folder.touch()

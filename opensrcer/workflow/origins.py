@@ -5,6 +5,7 @@ from pathlib import Path
 
 from opensrcer import git
 from opensrcer.checkout import Checkout, Origin, local_origin
+from opensrcer.code import files
 from opensrcer.errors import Refusal
 from opensrcer.events.work import Base, Request
 from opensrcer.forge import address, clones
@@ -49,6 +50,20 @@ def has_edits(path: Path, checkout: Checkout) -> bool:
     theirs, ignored = git.Repo(Path(places[1]), checkout.git_dir), checkout.origin.git_dir / "info/exclude"
     env, config = {"GIT_INDEX_FILE": places[0]}, {"core.excludesFile": str(ignored)}
     return bool(theirs.git("status", "--porcelain", "--ignore-submodules", env=env, config=config, ok=(0, 128)))
+
+
+def edits(path: Path, checkout: Checkout) -> bytes:
+    return checkout.between(checkout.base, as_it_is(path, checkout))
+
+
+def as_it_is(path: Path, checkout: Checkout) -> str:
+    """The tree of the user's files just now: never an ignored one, nor an untracked one that holds credentials."""
+    repo = files.own_checkout(top(path))
+    return checkout.snapshot(repo.tree, files.visible(repo))
+
+
+def top(path: Path) -> Path:
+    return Path(os.fsdecode(git.run("rev-parse", "--show-toplevel", cwd=path)).removesuffix("\n"))
 
 
 def _token(request: Request, token: str) -> str:

@@ -77,6 +77,8 @@ class Run:
         if self._checkout is None:
             base = self.journal.all(Base)[-1]
             checkout = self._check_out(origins.recorded(self.home, self.settings, self.request, base, self.token))
+            if base.edits:
+                checkout.include(base.edits)
             if self.patch:
                 checkout.restore(self.patch)
             return checkout
@@ -89,8 +91,10 @@ class Run:
 
     def base_on(self, origin: Origin, url: str, why: str) -> Checkout:
         checkout = self._check_out(origin)
+        if edits := origins.edits(Path(url), checkout) if self.request.kind == "chat" else b"":
+            checkout.include(edits)
         page = self.remote.url if self.remote and not self.request.is_path else self.request.repo
-        self.journal.append(Base(url, origin.branch, origin.commit, why, page))
+        self.journal.append(Base(url, origin.branch, origin.commit, why, page, edits))
         return checkout
 
     def _check_out(self, origin: Origin) -> Checkout:

@@ -18,11 +18,11 @@ from opensrcer.errors import Outage, Refusal
 from opensrcer.events.work import Note
 from opensrcer.forge.protocol import Blocked
 from opensrcer.sandbox import container
-from opensrcer.workflow import ask, fix
+from opensrcer.workflow import ask, chat, fix
 from opensrcer.workflow.run import Run
 from opensrcer.workflow.supplies import Supplies
 
-JOBS = {"fix": fix.work, "ask": ask.work}
+JOBS = {"fix": fix.work, "ask": ask.work, "chat": chat.work}
 MOST_OUTAGES = 40
 
 

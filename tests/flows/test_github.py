@@ -191,12 +191,12 @@ def test_a_worker_killed_at_each_write_to_github_opens_one_pull_request(me, serv
     repo, cut = hub.add_repo(f"{hook}/stats", sample.FILES, push=False), set()
 
     def kill(request):
-        if request.method == "POST" and request.path.endswith(("forks", "receive-pack", "pulls")):
-            if request.path not in cut:
-                cut.add(request.path)
-                os.kill(me.state(catalog.ids(me.home.logs)[-1]).pid, signal.SIGKILL)
-                return DROP
-        return None
+        writes = request.method == "POST" and request.path.endswith(("forks", "receive-pack", "pulls"))
+        if not writes or request.path in cut:
+            return None
+        cut.add(request.path)
+        os.kill(me.state(catalog.ids(me.home.logs)[-1]).pid, signal.SIGKILL)
+        return DROP
 
     getattr(hub, hook).append(kill)
     assert me.json("fix", report(repo).url, "--publish", code=0)["outcome"] == "published"
