@@ -43,6 +43,11 @@ def looks_defined(name: str) -> str:
     return rf"\b(?:{KEYWORDS})[ \t]+(?:[\w:.]+[.:])?{word}|^[ \t]*{word} ?\(\) ?{{|{typed}"
 
 
+def _after_keyword(name: str) -> str:
+    """Stricter, for a file that the grammar could read only in part."""
+    return rf"^[ \t]*(?:\w+ ){{0,3}}(?:{KEYWORDS}) {grep.word(name)}(?! ?[\w*,;)])"
+
+
 def find(repo: git.Repo, name: str, pathspecs: list[str]) -> Iterator[Definition]:
     """Source before tests, and minor ones only if there is no other. Files are parsed as results are asked for."""
     minor, major = [], False
@@ -71,12 +76,13 @@ def _all(repo: git.Repo, name: str, pathspecs: list[str]) -> Iterator[Definition
 def _in_file(file: File, owners: list[str], name: str) -> Iterator[Definition]:
     if syntax.parser_for(file.path) == "python" and not _python_may_define(file.data, name):
         return
-    if parsed := symbols.parsed(file.path, file.data, only=name):
+    parsed = symbols.parsed(file.path, file.data, only=name)
+    if parsed and (parsed.symbols or not parsed.has_errors):
         for symbol in parsed.symbols:
             if symbol.kind not in ("impl", "test") and _is_within(owners, symbol, file.path):
                 yield Definition(line_of(file, symbol), symbol)
     elif all(owner.encode() in file.data for owner in owners):
-        pattern = re.compile(looks_defined(name).encode())
+        pattern = re.compile((_after_keyword(name) if parsed else looks_defined(name)).encode())
         for number, line in enumerate(file.raw_lines, 1):
             if name.encode() in line and (found := pattern.search(line)):
                 yield Definition(Match(file.path, number, found.start(), line), None)

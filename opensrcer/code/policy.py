@@ -31,8 +31,11 @@ _AI = (
     r"|copilot|\bclaude\b|\bcodex\b|coding (?:agents?|assistants?)|\bagentic|(?:autonomous|automated) agents?)"
 )
 _NAMED = re.compile(rf"{_AI}|vibe.?cod|\bslop\b|machine.generated|automated contributions")
-_CLUES = ("ai", "llm", "a.i.", "intelligence", "language model", "gpt", "copilot", "claude", "codex", "agent", "vibe")
-_CLUES += ("slop", "machine", "automated", "creat", "open", "submit", "disclos")
+# Finding these is far cheaper than the patterns, and most paragraphs have none.
+_CLUES = (
+    *("ai", "llm", "a.i.", "intelligence", "language model", "gpt", "copilot", "claude", "codex", "agent", "vibe"),
+    *("slop", "machine", "automated", "creat", "open", "submit", "disclos"),
+)
 _AS_AUTHOR = re.compile(
     rf"{_AI}\W{{1,3}}(?:generat|assist|written|authored|created|produced|aided|slop|disclos|contribution|polic"
     r"|tool|us(?:e|age)\b|coding|output|spam|(?:was|is|were) used|(?:agent )?(?:helped|wrote))"

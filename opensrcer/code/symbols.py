@@ -79,6 +79,7 @@ class Parsed:
         self._deadline = syntax.Deadline()
         self._root = syntax.parse(language, source, self._deadline)
         self.symbols = self._symbols(only)
+        self.has_errors = self._root.has_error
 
     def is_code(self, line: int, column: int) -> bool:
         """Whether this place is outside comments and strings."""

@@ -125,6 +125,11 @@ def test_awkward_files_give_short_answers(tools_for, source, monkeypatch):
     assert max(map(len, answers)) < 100_000
 
 
+def test_a_definition_that_a_syntax_error_hides_is_found_as_text(tools_for):
+    tools = tools_for({"a.ts": "const text = `open ${\nexport type Lost = {\n"})
+    assert "2 (text match from git grep; not parsed): export type Lost" in tools("find_definition", name="Lost")
+
+
 def test_refusals(tools, monkeypatch):
     with pytest.raises(ToolError, match="Give a name"):
         tools("find_definition", name=" ")
