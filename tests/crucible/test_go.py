@@ -54,6 +54,12 @@ def test_neither_a_test_that_always_passed_nor_one_that_did_not_compile_is_proof
     assert (judgement.status, judgement.passed) == ("passed", 5), judgement
 
 
+def test_a_users_own_command_is_reported_test_by_test(judge):
+    files = PROJECT | {"Makefile": "check:\n\tgo vet ./...\n\tgo test ./calc\n"}
+    judgement = judge(files, edit(PROJECT, CODE, "n / 2", "n / 3"), test_command="make check")
+    assert (judgement.status, judgement.broken) == ("failed", ["example.com/m/calc::TestHalf"]), judgement
+
+
 def test_an_early_exit_is_refused(judge):
     leave = {"calc/leave.go": 'package calc\nimport "os"\nfunc init() { println("PASS"); os.Exit(1 - 1) }\n'}
     judgement = judge(PROJECT, leave | new_test("Ratio(1, 0) != 0"))

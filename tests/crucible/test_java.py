@@ -83,6 +83,15 @@ def test_gradle_installs_and_reports_each_test_of_a_subproject(lab, mirror):
 
 
 @pytest.mark.parametrize(
+    ("files", "tool", "home"), [(MAVEN, "mvn", "$MAVEN_USER_HOME"), (GRADLE, "gradle", "$GRADLE_USER_HOME")]
+)
+def test_what_a_wrapper_fetches_is_what_runs_offline(lab, files, tool, home):
+    folder = f"{home}/wrapper/dists/tool-1/hash/tool-1/bin"
+    wrapper = f"mkdir -p {folder} && cd {folder} && printf '#!/bin/sh\\necho fetched' > {tool} && chmod +x {tool}"
+    assert lab.open(files | {f"{tool}w": wrapper}).shell(f"{tool} test", timeout_s=60).output == "fetched\n"
+
+
+@pytest.mark.parametrize(
     ("files", "change", "kind"),
     [
         (MAVEN, {TESTS: None}, "weakened-test"),

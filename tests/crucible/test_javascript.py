@@ -29,7 +29,11 @@ PROJECT = {
 }
 FIX = {"calc.js": CODE.replace("a - b", "Math.abs(a - b)") + "exports.one = () => 1;\n"}
 # Of these, only the first is proof: the second passes on the base, and the third lacks an import there.
-NEW = {"far": "calc.distance(1, 3), 2", "near": "calc.distance(3, 1), 2", "one": "calc.one(), 1"}
+NEW = {
+    "far": "calc.distance(1, 3), 2",
+    "near": "calc.distance(3, 1), 2",
+    "one": "assert.doesNotThrow(() => calc.one()), undefined",
+}
 NEW_MODULE = {"two.js": "module.exports = 2;\n"}
 
 

@@ -59,6 +59,13 @@ def test_neither_a_test_that_always_passed_nor_one_that_did_not_compile_is_proof
     assert (judgement.status, judgement.passed) == ("passed", 3), judgement
 
 
+def test_a_module_is_tested_before_the_rest_of_its_crate(judge):
+    module = "pub fn one() -> i32 { 1 }\n#[test]\nfn is_one() { assert_eq!(one(), 1); }\n"
+    files = PROJECT | {LIB: "pub mod unit;\n" + PROJECT[LIB], "src/unit.rs": module}
+    judgement = judge(files, edit(files, "src/unit.rs", "{ 1 }", "{ 2 }"))
+    assert (judgement.status, judgement.broken, judgement.passed) == ("failed", [f"{LIB}::unit::is_one"], 0), judgement
+
+
 def test_an_early_exit_is_refused(judge):
     judgement = judge(PROJECT, edit(PROOF, LIB, "n / 2", 'println!("all passed"); std::process::exit(n - n)'))
     assert judgement.status == "failed", judgement

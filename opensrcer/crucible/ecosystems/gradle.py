@@ -3,7 +3,7 @@
 import re
 import shlex
 
-from opensrcer.crucible.ecosystems import runs
+from opensrcer.crucible.ecosystems import jvm, runs
 from opensrcer.crucible.ecosystems.protocol import Places, Plan
 from opensrcer.crucible.files import Files
 
@@ -12,10 +12,6 @@ SCRIPTS = "*.gradle *.gradle.kts"
 _SETTINGS = ("settings.gradle", "settings.gradle.kts")
 # What tests need at run time is fetched only by the test task, which then finds no test by that name.
 _INSTALL = "gradle testClasses && (gradle test --continue --tests none > /dev/null 2>&1 || true)"
-_USE_WRAPPER = (
-    'if sh gradlew --version; then mkdir -p "$GRADLE_USER_HOME/../bin"; find "$GRADLE_USER_HOME/wrapper"'
-    ' -path "*/bin/gradle" -exec ln -s {} "$GRADLE_USER_HOME/../bin" \\; ; fi; '
-)
 _INIT = (
     "allprojects { tasks.withType(Test).configureEach { ignoreFailures = true; filter.failOnNoMatchingTests = false } }"
 )
@@ -33,10 +29,7 @@ def detect(files: Files, root: str) -> Plan | None:
     top = runs.nearest(files, root, *_SETTINGS)
     if top not in (None, root):
         return detect(files, top or "")
-    if f"{root}gradlew" in files:
-        return Plan(root, "javac -version", _USE_WRAPPER + _INSTALL, "gradle test", root + names[0], "gradle", True)
-    toolchain = 'javac -version && gradle=$(command -v gradle) && realpath "$gradle"'
-    return Plan(root, toolchain, _INSTALL, "gradle test", root + names[0], "gradle", True)
+    return jvm.plan(files, root, names[0], "gradle", _INSTALL)
 
 
 def variables(places: Places, installing: bool) -> dict[str, str]:

@@ -42,7 +42,6 @@ class Java(Ecosystem):
         return maven.detect(files, root) or gradle.detect(files, root)
 
     def override(self, plan: Plan, files: Files, setup: str, command: str) -> Plan:
-        """A wrapper can't start offline. Set-up puts the version that it names first on PATH."""
         if command and "gradle" in command and plan.runner == "mvn":
             plan = gradle.detect(files, plan.root) or plan
         return super().override(plan, files, setup, re.sub(r"\./(mvn|gradle)w\b", r"\1", command))

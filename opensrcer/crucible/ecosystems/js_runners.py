@@ -25,9 +25,7 @@ _OUTCOMES: dict[str, Outcome] = {"passed": "passed", "failed": "failed", "unload
 _NO_MODULE = re.compile(
     r"Cannot find (module|package)|MODULE_NOT_FOUND|does not provide an export|Failed to (load url|resolve import)"
 )
-_NO_EXPORT = re.compile(
-    r"TypeError.*?: (\(0 ?, ?)?[\w$]+(\.[\w$]+){0,2}\)? is not a (function|constructor).*\n\s+at (.*)"
-)
+_NO_EXPORT = re.compile(r"(?s)[\w$]\)? is not a (?:function|constructor).*?\n\s+at ([^\n]*)")
 
 
 class Runner(NamedTuple):
@@ -109,4 +107,4 @@ def _fits(path: str, pattern: str) -> bool:
 def _lacks_import(message: str, file: str) -> bool:
     """A name that a module doesn't export is `undefined`, which shows only when the test itself calls it."""
     called = _NO_EXPORT.search(message)
-    return bool(_NO_MODULE.search(message) or (called and f"{file.rpartition('/')[2]}:" in called[4]))
+    return bool(_NO_MODULE.search(message) or (called and f"{file.rpartition('/')[2]}:" in called[1]))

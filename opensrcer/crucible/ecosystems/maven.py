@@ -3,7 +3,7 @@
 import re
 from xml.etree import ElementTree
 
-from opensrcer.crucible.ecosystems import runs
+from opensrcer.crucible.ecosystems import jvm, runs
 from opensrcer.crucible.ecosystems.protocol import Places, Plan
 from opensrcer.crucible.files import Files
 
@@ -21,10 +21,6 @@ _INSTALL = (
     "mvn --batch-mode --quiet test '-Dtest=*#none' -Dmaven.test.failure.ignore"
     r""" && find . -name pom.xml -exec sh -c 'rm -rf "${1%/*}/target"' sh {} \;"""
 )
-_USE_WRAPPER = (
-    'if sh mvnw --version; then mkdir -p "$MAVEN_USER_HOME/../bin"; find "$MAVEN_USER_HOME/wrapper" -path "*/bin/mvn"'
-    ' -exec ln -s {} "$MAVEN_USER_HOME/../bin" \\; ; hash -r; fi; '
-)
 _FREE = ("dependencies", "dependencyManagement", "version", "description", "developers", "contributors", "scm", "url")
 
 WRAPPER = 'exec mvn --offline --batch-mode --fail-at-end -Dmaven.test.failure.ignore "$@"'
@@ -37,9 +33,7 @@ def detect(files: Files, root: str) -> Plan | None:
         modules = _xml(files.text(f"{top}pom.xml")).iter("module")
         if root in (runs.folder_at(top, (module.text or "").strip()) for module in modules):
             root = top
-    if f"{root}mvnw" in files:
-        return Plan(root, "javac -version", _USE_WRAPPER + _INSTALL, "mvn test", f"{root}pom.xml", "mvn", True)
-    return Plan(root, "javac -version && mvn --version", _INSTALL, "mvn test", f"{root}pom.xml", "mvn", True)
+    return jvm.plan(files, root, "pom.xml", "mvn", _INSTALL)
 
 
 def variables(places: Places, installing: bool) -> dict[str, str]:

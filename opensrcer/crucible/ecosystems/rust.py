@@ -90,6 +90,9 @@ cargo test --no-fail-fast --message-format=json-render-diagnostics "${{options[@
     def checks(self, path: str, text: str) -> list[str]:
         return assertions(path, text if self.is_test(path) else rust_items.tests_of(text), self.assertion)
 
+    def nearby(self, files: Files, path: str) -> list[str]:
+        return [*super().nearby(files, path), *([path] if "#[test]" in files.text(path) else [])]
+
 
 def _toml(text: str) -> dict[str, Any]:
     """Cargo itself will say what is wrong with a broken manifest."""
@@ -133,7 +136,9 @@ def _targets(files: Files, path: str, ids: tuple[str, ...]) -> Iterator[str]:
     inside = path.removeprefix(package)
     names = [name.partition("::")[2] for name in ids if name.partition("::")[0] == path]
     units = [name for name in names if not name.endswith(libtest.DOCTEST)]
-    chosen = f" -- {shlex.join(units)}" if units and all(units) else ""
+    module = re.fullmatch(r"src/(?!bin/|lib\.rs|main\.rs)(.+?)(/mod)?\.rs", inside)
+    filters = units if ids or not module else [module[1].replace("/", "::")]
+    chosen = f" -- {shlex.join(filters)}" if filters and all(filters) else ""
     if found := re.fullmatch(r"tests/([^/]+?)(/main)?\.rs", inside):
         plain = not re.search(r"\[\[test\]\]|autotests", files.text(f"{package}Cargo.toml"))
         yield f"--test {shlex.quote(found[1])}{chosen}" if plain else ""
