@@ -33,6 +33,10 @@ class Preview(Struct):
     verdict: Verdict | None
     findings: list[Finding]
     files: list[diffs.DiffFile]
+    pull_request: str | None
+    """The one that is open already, and would gain a commit."""
+    reply: str
+    """What would be posted to its reviewers."""
 
 
 class Source(Struct):
@@ -82,8 +86,17 @@ def preview(call: Call, id: str) -> Preview:
     detail = stories.detail(call.find(id))
     if detail.proposed is None or detail.base is None:
         raise Refusal("It has no fix that could be published.")
-    html, files = markdown(detail.proposed.body), diffs.files(detail.diff)
-    return Preview(detail.proposed, html, detail.base.repo, detail.base.branch, detail.verdict, detail.findings, files)
+    return Preview(
+        proposed=detail.proposed,
+        html=markdown(detail.proposed.body),
+        repo=detail.base.page or detail.base.repo,
+        base=detail.base.branch,
+        verdict=detail.verdict,
+        findings=detail.findings,
+        files=diffs.files(detail.diff),
+        pull_request=detail.pull_request,
+        reply=detail.reply,
+    )
 
 
 @route("GET", "/api/dispatches/{id}/files")

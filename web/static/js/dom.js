@@ -29,7 +29,7 @@ export function fill(element, ...children) {
  * @param {string} html
  */
 export function markup(tag, className, html) {
-  return h(tag, { className, innerHTML: html });
+  return Object.assign(h(tag, className), { innerHTML: html });
 }
 
 /** @type {WeakMap<Element, string>} */

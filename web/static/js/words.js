@@ -38,17 +38,18 @@ const STATES = {
 };
 
 /**
- * @param {Pick<Summary, "status" | "outcome" | "verdict">} dispatch
+ * @param {Pick<Summary, "status" | "outcome" | "verdict" | "reason">} dispatch
  * @returns {[string, Tone]}
  */
-export function state({ status, outcome, verdict }) {
+export function state({ status, outcome, verdict, reason }) {
+  if (outcome === "answered" && reason.startsWith("Ready")) return ["Briefed", "plain"];
   if (outcome === "ready" && verdict !== "proven") return ["Ready, not proven", "warn"];
   return STATES[outcome ?? status];
 }
 
 /** @param {number} usd Small sums keep a third or fourth decimal, so that none that was spent reads as nothing. */
 export function dollars(usd) {
-  const text = usd.toFixed(usd < 0.01 ? 4 : usd < 1 ? 3 : 2);
+  const text = usd.toFixed(usd < 0.01 ? 4 : usd < 0.1 ? 3 : 2);
   return `$${text.replace(/(\.\d\d\d*?)0+$/, "$1")}`;
 }
 

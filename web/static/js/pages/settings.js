@@ -7,6 +7,7 @@ const KEYS = {
   ANTHROPIC_API_KEY: ["Anthropic", "For Claude models."],
   GEMINI_API_KEY: ["Gemini", "For Gemini models."],
   OPENAI_API_KEY: ["OpenAI", "For OpenAI's models, and servers with the same API."],
+  OPENROUTER_API_KEY: ["OpenRouter", "For models served through OpenRouter."],
   GITHUB_TOKEN: ["GitHub", "To read private repositories, and to open pull requests."],
 };
 
@@ -49,7 +50,7 @@ function keyForm(name, held) {
     next.querySelector("input")?.focus();
   }
   const box = alertBox();
-  const about = h("p", {}, h("b", {}, title), " ", h("span", "muted", use));
+  const about = h("p", {}, h("b", {}, title), " ", h("small", "muted", use));
   const heading = h("div", "cluster spread", about, held && badge(["Saved", "good"]));
   const controls = h("div", "cluster", input, h("button", "button", "Save"), held && button("Forget", () => save("")));
   const element = form("stack key", () => save(input.value), box, heading, controls, box);

@@ -78,11 +78,15 @@ async function publish(id) {
     h("p", "cluster muted", facts.verdict && badge(VERDICTS[facts.verdict]), h("span", {}, ...aim)),
     ...proposed.holds.map((hold) => notice("warn", hold)),
     ...findings(facts.findings),
+    facts.reply &&
+      h("article", "card preview stack", h("h3", {}, "Your reply to the reviewers"), h("pre", {}, facts.reply)),
     h("article", "card preview stack", h("h3", {}, proposed.title), markup("div", "prose", html)),
     diffFiles(files),
   ];
   const go = () => api("post", "/api/dispatches/{id}/publish", { id, body: { tree: proposed.tree } });
-  dialog("Publish a draft pull request", content, ["Open draft pull request", go]);
+  if (facts.pull_request)
+    dialog("Update the pull request", content, [facts.reply ? "Publish and reply" : "Publish", go]);
+  else dialog("Publish a draft pull request", content, ["Open draft pull request", go]);
 }
 
 /**

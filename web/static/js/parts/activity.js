@@ -19,6 +19,8 @@ export class Activity {
   after = h("div");
   element = h("div", { className: "pane", tabIndex: 0, role: "group", ariaLabel: "Activity" });
   #following = true;
+  /** @type {Schemas["ToolCall"][]} */
+  #calls = [];
 
   /**
    * @param {string} id
@@ -39,7 +41,7 @@ export class Activity {
       this.#list.children[0].remove();
       this.#startAt(this.#lines.get(this.#list.children[0])?.start ?? 0);
     }
-    if (this.#following) requestAnimationFrame(() => this.#keepUp());
+    this.#keepUp();
   }
 
   /**
@@ -106,7 +108,8 @@ export class Activity {
     if (event.type === "answer" && this.#event(list.lastElementChild)?.type === "reply") {
       list.lastElementChild?.querySelector(".prose")?.remove();
     }
-    const item = h("li", {}, ...entry(line));
+    if (event.type === "reply") this.#calls = event.calls;
+    const item = h("li", {}, ...entry(line, this.#calls));
     if (item.childElementCount) this.#lines.set(list.appendChild(item), line);
   }
 
@@ -135,7 +138,7 @@ export class Activity {
     for (let item = list.lastElementChild; item; item = item.previousElementSibling) {
       const event = this.#event(item);
       if (event?.type !== "tool" || event.id !== result.id) continue;
-      item.querySelector(".output")?.replaceChildren(clip(result.text));
+      item.querySelector(".output:last-child")?.replaceChildren(clip(result.text));
       item.querySelector(".step")?.classList.toggle("bad", result.error);
       return true;
     }

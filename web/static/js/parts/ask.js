@@ -42,6 +42,7 @@ export function conversation({ id, request }, side) {
   function show(detail) {
     const fresh = detail.status === "ended" && !detail.turns.length && detail.answer === null;
     const questions = (fresh && detail.briefing?.questions) || [];
+    composer.hidden = request.demo;
     update(starters, questions, () => [
       questions.length > 0 && h("h2", {}, "Questions to start with"),
       ...questions.map((question) => button(question, () => say(question))),

@@ -90,7 +90,9 @@ function row(id, withButtons) {
   function show(summary) {
     const [label, tone] = state(summary);
     const doing =
-      summary.status === "running" ? [summary.phase && PHASES[summary.phase], summary.step] : [summary.reason];
+      summary.status === "running"
+        ? [summary.phase && PHASES[summary.phase], summary.step]
+        : [summary.reason !== `${label}.` && summary.reason];
     const words = [summary.kind !== "fix" && summary.kind, ...doing].filter(Boolean).join(" · ").replaceAll("`", "");
     element.className = `row ${tone}`;
     dot.className = `dot ${tone}`;

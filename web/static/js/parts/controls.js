@@ -15,6 +15,16 @@ export function sentence(text) {
 }
 
 /**
+ * As `sentence`, but where the daemon tells a terminal how to give a key, the page points to its own way.
+ * @param {string} text
+ */
+export function advice(text) {
+  const [cause] = text.split(/Export it in your shell|Set GITHUB_TOKEN/);
+  const wantsKey = /Export it in your shell|set GITHUB_TOKEN/i.test(text);
+  return [...sentence(cause), " ", wantsKey && h("a", { href: "/settings" }, "Add the key in Settings.")];
+}
+
+/**
  * @param {string} address
  * @param {string} label
  * @param {string} [className]
@@ -29,7 +39,7 @@ export function outside(address, label, className = "") {
  * @param {string} text
  */
 export function notice(tone, text) {
-  return h("p", `notice ${tone}`, ...sentence(text));
+  return h("p", `notice ${tone}`, ...advice(text));
 }
 
 /** @param {[string, Tone]} state */
@@ -56,12 +66,7 @@ export async function attempt(control, work, box) {
     await work();
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
-    const wantsKey = /_API_KEY|GITHUB_TOKEN/.test(error.message) && location.pathname !== "/settings";
-    const words = [
-      ...sentence(error.message),
-      " ",
-      wantsKey && h("a", { href: "/settings" }, "Add the key in Settings."),
-    ];
+    const words = advice(error.message);
     if (box) fill(box, ...words);
     else dialog("That didn't work", [h("p", {}, ...words)]);
   } finally {

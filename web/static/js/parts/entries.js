@@ -2,7 +2,7 @@
 
 import { h, markup } from "../dom.js";
 import { PHASES, VERDICTS, count, dollars, state } from "../words.js";
-import { badge, notice, outside, sentence } from "./controls.js";
+import { advice, badge, notice, outside, sentence } from "./controls.js";
 
 const MOST_CHARACTERS = 20_000;
 const QUIET =
@@ -11,9 +11,10 @@ const QUIET =
 /**
  * Events that the heading or the side already shows have no entry.
  * @param {Line} line
+ * @param {Schemas["ToolCall"][]} calls Those of the last reply.
  * @returns {Child[]}
  */
-export function entry({ event, html, words }) {
+export function entry({ event, html, words }, calls) {
   switch (event.type) {
     case "phase":
       return [h("h2", "phase", PHASES[event.name])];
@@ -26,7 +27,7 @@ export function entry({ event, html, words }) {
     case "plan":
       return [h("div", "card", h("h3", {}, "Plan"), markup("div", "prose", html))];
     case "tool":
-      return [step(event.name, event.summary)];
+      return [toolStep(event, calls.find(({ id }) => id === event.id)?.arguments)];
     case "tool-result":
       return [step(event.name, "", event.text)];
     case "issue":
@@ -38,13 +39,23 @@ export function entry({ event, html, words }) {
     case "note":
       return [event.warning ? notice("warn", event.text) : remark(event.text)];
     case "base":
-      return [remark(`Starting from \`${event.branch}\` at \`${event.commit.slice(0, 7)}\`. ${event.why}`)];
+      return [remark(`Starting from \`${event.branch}\` at \`${event.commit.slice(0, 7)}\`${because(event.why)}`)];
     case "crucible-plan":
-      return [remark(`Tests run with \`${event.command}\`. ${event.why}`)];
+      return [remark(`Tests run with \`${event.command}\`${because(event.why)}`)];
     case "ai-policy":
       return [event.stance !== "none" && remark(`AI policy: ${event.stance}. ${event.reason}`)];
     case "todo":
       return [step("To-do list", "", event.tasks.map(({ text, done }) => `${done ? "✓" : "○"} ${text}`).join("\n"))];
+    case "quick-try":
+      return [step("One-call try", "", event.text)];
+    case "finished":
+      return [event.cut && remark(event.cut)];
+    case "followed-up":
+      return [step("Feedback", count(event.seen.length, "remark"), event.text)];
+    case "drafted":
+      return [step("Drafted a reply", "", event.text)];
+    case "commented":
+      return [h("p", "remark", outside(event.url, "Replied to the reviewers"), ".")];
     case "compacted":
       return [step("History compacted", "", event.summary)];
     case "approval-asked":
@@ -67,6 +78,11 @@ export function clip(text) {
   return text.length > MOST_CHARACTERS ? `…${text.slice(-MOST_CHARACTERS).replace(/^[\udc00-\udfff]/, "")}` : text;
 }
 
+/** @param {string} why */
+function because(why) {
+  return why ? ` (${why.replace(/\.$/, "")}).` : ".";
+}
+
 /** @param {string} text */
 function remark(text) {
   return h("p", "remark", ...sentence(text));
@@ -79,6 +95,19 @@ function remark(text) {
 function step(name, summary, output = "") {
   const heading = h("summary", {}, h("b", {}, name), h("code", { className: "clipped", title: summary }, summary));
   return h("details", "step", heading, h("pre", "output", clip(output)));
+}
+
+/**
+ * Arguments that don't fit on the call's line, such as a diff, are shown above its result.
+ * @param {Schemas["ToolStarted"]} event
+ * @param {unknown} given
+ */
+function toolStep({ name, summary }, given) {
+  const long = Object.values(given ?? {}).filter((value) => typeof value === "string" && /\n|.{80}/.test(value));
+  const patched = name === "apply_patch" && long.join("\n").match(/(?<=^\+\+\+ b\/).+/gm);
+  const element = step(name, patched ? patched.join(", ") : summary);
+  element.lastElementChild?.before(...long.map((value) => h("pre", "output", clip(value))));
+  return element;
 }
 
 /** @param {Schemas["Judgement"]} event */
@@ -103,6 +132,11 @@ function answerFooter({ cost_usd, recorded, citations }) {
 
 /** @param {Schemas["Closed"]} event */
 function closing({ status, outcome, reason, summary }) {
-  const [label, tone] = state({ status, outcome, verdict: /** @type {Summary["verdict"]} */ (summary.facts.verdict) });
-  return h("p", `notice ${tone}`, h("b", {}, `${label}. `), ...sentence(reason));
+  const [label, tone] = state({
+    status,
+    outcome,
+    reason,
+    verdict: /** @type {Summary["verdict"]} */ (summary.facts.verdict),
+  });
+  return h("p", `notice ${tone}`, h("b", {}, `${label}. `), ...advice(reason));
 }

@@ -2,7 +2,7 @@
 
 import { h } from "../dom.js";
 import { VERDICTS, count, duration } from "../words.js";
-import { badge, notice, sentence } from "./controls.js";
+import { badge, sentence } from "./controls.js";
 
 const MOST_TESTS = 20;
 
@@ -14,7 +14,7 @@ export function evidence({ judgement, test_plan, status, proposed, warnings, ...
   const command = judgement?.command || test_plan?.command;
   const pending = status === "ended" ? "No change was tested." : "Crucible runs the tests once there is a change.";
   const totals =
-    judgement && `${judgement.passed} passed, ${judgement.failed} failed, in ${duration(judgement.seconds)}`;
+    judgement && `${judgement.passed} passed, ${judgement.failed} failed, in ${duration(Math.ceil(judgement.seconds))}`;
   return [
     h("div", "cluster spread", h("h2", {}, "Evidence"), judgement && badge(VERDICTS[judgement.status])),
     judgement ? h("p", {}, ...sentence(judgement.reason)) : h("p", "muted", pending),
@@ -25,9 +25,9 @@ export function evidence({ judgement, test_plan, status, proposed, warnings, ...
     ...findings(detail.findings),
     Boolean(proposed?.holds.length) && detail.outcome === "ready" && h("h3", {}, "Held for a person"),
     ...(detail.outcome === "ready" ? (proposed?.holds ?? []) : []).map((hold) => h("p", {}, ...sentence(hold))),
-    ...warnings.map((warning) => notice("plain", warning)),
     command && h("h3", {}, totals || "Test command"),
     command && h("pre", "output", command),
+    ...warnings.map((warning) => h("p", "small muted", ...sentence(warning))),
   ];
 }
 
@@ -51,8 +51,13 @@ export function findings(all) {
  */
 function tests(title, tone, names = []) {
   const list = (/** @type {string[]} */ some) =>
-    h("ul", `tests ${tone}`, ...some.map((n) => h("li", {}, h("code", {}, n))));
+    h("ul", `tests ${tone}`, ...some.map((n) => h("li", {}, breakable(n))));
   const rest = names.slice(MOST_TESTS);
   const more = rest.length > 0 && h("details", {}, h("summary", "muted", `${rest.length} more`), list(rest));
   return names.length ? [h("h3", {}, title), list(names.slice(0, MOST_TESTS)), more] : [];
+}
+
+/** @param {string} name A long one breaks between its parts. */
+function breakable(name) {
+  return h("code", {}, ...name.split(/(?<=::|[./_])/).flatMap((part) => [part, h("wbr")]));
 }

@@ -6,10 +6,10 @@ import { nextSteps } from "./actions.js";
 import { badge, notice, outside } from "./controls.js";
 
 export function heading() {
-  const [title, facts, buttons] = [h("h1"), h("p", "cluster facts"), h("div", "cluster")];
+  const [title, facts, buttons] = [h("h1"), h("p"), h("div", "cluster")];
   const status = h("span", { role: "status" });
   const [phases, notices] = [h("ol", { className: "phases", ariaLabel: "Phases" }), h("div", "stack")];
-  const top = h("div", "heading", h("div", "stack", title, h("div", "cluster", status, facts)), buttons);
+  const top = h("div", "heading", h("div", "stack", title, h("div", "cluster facts", status, facts)), buttons);
 
   /** @param {Detail} detail */
   function show(detail) {
@@ -38,11 +38,11 @@ export function heading() {
  * @param {Detail} detail
  * @returns {Child[]}
  */
-function describe({ id, request, base, cost_usd, budget_usd }) {
+function describe({ id, title, request, base, cost_usd, budget_usd }) {
   const { repo, issue, demo, options } = request;
   const name = repoName(repo) + (issue ? `#${issue}` : "");
   return [
-    outside(issue ? `${repo}/issues/${issue}` : repo, name),
+    (name !== title || !repo.startsWith("/")) && outside(issue ? `${repo}/issues/${issue}` : repo, name),
     base && h("code", { title: base.commit }, `${base.branch}@${base.commit.slice(0, 7)}`),
     h("span", {}, demo ? "recorded replies" : options.model),
     h("span", "total", `${dollars(cost_usd)} of ${dollars(budget_usd)}`),
