@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-_HEADING = re.compile(r"(#{1,6}|={1,6}(?= \w)) *(?=[^#\s])|\*\*[^*]+\*\*:?\s*$")
+_HEADING = re.compile(r"(#{1,6}|={1,6}(?= \w))\s*(?=[^#\s])|\*\*[^*]+\*\*:?\s*$")
 _UNDERLINE = re.compile(r"([=\-~^*\"#+])\1{2,}\s*$")
 _ITEM = re.compile(r"[\s>]*(?:[-*+]|\d+[.)]) ")
 _BOLD_LEVEL = 7

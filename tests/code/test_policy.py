@@ -48,7 +48,13 @@ def test_talk_of_ai_is_no_policy(path, text):
 
 
 @pytest.mark.parametrize(
-    ("start", "end"), [("## Use of AI", "## Style"), ("Use of AI\n---------", "Style\n-----"), ("**AI**", "**Style**")]
+    ("start", "end"),
+    [
+        ("## Use of AI", "## Style"),
+        ("Use of AI\n---------", "Style\n-----"),
+        ("**AI**", "**Style**"),
+        ("##\xa0AI", "## Style"),
+    ],
 )
 @pytest.mark.parametrize("save", [str, lambda text: "\ufeff" + text.replace("\n", "\r\n")])
 def test_a_section_comes_whole(start, end, save):
