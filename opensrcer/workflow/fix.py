@@ -6,6 +6,7 @@ from functools import cached_property
 
 from dispatches.events import Ending, Event, Queued
 from dispatches.meter import OverBudget
+from opensrcer.agent import engines
 from opensrcer.agent.loop import Agent, Stop
 from opensrcer.code import brief
 from opensrcer.code.locate import Hit, locate
@@ -188,4 +189,4 @@ class Fix:
     def agent(self) -> Agent:
         run = self.run
         tools = run.tools(self.crucible)
-        return Agent(self.journal, run.model, prompts.FIX, tools, run.settings, after_change=run.record_change)
+        return engines.make(self.journal, run.model, prompts.FIX, tools, run.settings, after_change=run.record_change)
