@@ -27,6 +27,11 @@ class Event(Struct, tag_field="type", kw_only=True):
     durable: ClassVar[bool] = False
     """Whether the line is on disk before the append returns: true of all that guard money or publishing."""
 
+    kinds: ClassVar[list[type["Event"]]] = []
+
+    def __init_subclass__(cls) -> None:
+        Event.kinds.append(cls)
+
     def facts(self) -> dict[str, Any]:
         """What this event changes in `State.facts`, and so in the summary that lists read."""
         return {}

@@ -39,7 +39,7 @@ def tag(event: Event) -> str:
 def decode(line: bytes) -> Event | None:
     """The line's event; `Damaged` if it can't be read; None if its type is one that we don't know."""
     data = line.partition(b"\t")[2]
-    decoder, known = _decoder(len(Event.__subclasses__()))
+    decoder, known = _decoder(len(Event.kinds))
     try:
         event: Event = decoder.decode(data)
     except (msgspec.DecodeError, UnicodeDecodeError):
@@ -59,7 +59,7 @@ def _is_foreign(data: bytes, known: frozenset[object]) -> bool:
 @cache
 def _decoder(_defined: int) -> tuple[msgspec.json.Decoder[Any], frozenset[object]]:
     """Built anew whenever another kind of event has been defined."""
-    kinds = tuple(kind for kind in Event.__subclasses__() if kind is not Damaged)
+    kinds = tuple(kind for kind in Event.kinds if kind is not Damaged)
     return msgspec.json.Decoder(Union[kinds]), frozenset(kind.__struct_config__.tag for kind in kinds)  # noqa: UP007
 
 

@@ -209,7 +209,8 @@ class Story:
 
     def detail(self) -> Detail:
         for event in self._reader.tail.events():
-            self._take(event)
+            if not isinstance(event, conversation.Stream):  # Most of a long log, and no part of the story.
+                self._take(event)
         state, last = _checked(self._reader), self._last.get
         judgement, review, answer = last(evidence.Judgement), last(evidence.Review), last(work.Answer)
         return Detail(

@@ -35,7 +35,7 @@ def attempt(run: Run, opening: str, hits: list[Hit]) -> QuickTry:
 
 def land(run: Run, tried: QuickTry) -> None:
     try:
-        applied = ladder.apply(run.checkout, tried.text)
+        applied = ladder.apply(run.checkout, tried.text, whole=tried.text.rstrip().endswith("```"))
     except ladder.PatchError as error:
         return run.note(f"The quick route gave no diff that applies. {error}")
     run.note(f"The quick route's diff applied ({applied.rung}).")

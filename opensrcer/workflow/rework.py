@@ -40,7 +40,7 @@ def _rebase(run: Run) -> PhaseName:
     left_out = b""
     for part in filter(None, re.split(rb"(?m)^(?=diff --git )", patch)):
         try:
-            ladder.apply(run.checkout, part)
+            ladder.apply(run.checkout, part, whole=True, syntax=False)
         except ladder.PatchError:
             left_out += part
     run.record_change()

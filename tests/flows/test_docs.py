@@ -55,7 +55,7 @@ def test_a_generated_page_is_current(name):
 
 def test_the_log_format_names_every_event():
     text = (reference.DOCS / "log-format.md").read_text()
-    tags = [kind.__struct_config__.tag for kind in Event.__subclasses__() if kind is not Damaged]
+    tags = [kind.__struct_config__.tag for kind in Event.kinds if kind is not Damaged]
     assert [tag for tag in tags if f"`{tag}`" not in text] == []
 
 
