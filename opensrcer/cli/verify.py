@@ -14,9 +14,9 @@ from msgspec import structs
 from dispatches.events import Event
 from opensrcer import layers
 from opensrcer.checkout import Checkout, local_origin, remove
+from opensrcer.cli.apply import read_diff
 from opensrcer.cli.output import emit, say
 from opensrcer.crucible.crucible import Crucible
-from opensrcer.errors import UsageError
 from opensrcer.events.evidence import Judgement, TestPlan
 from opensrcer.events.work import Note
 from opensrcer.home import Home
@@ -32,10 +32,7 @@ def run(args: argparse.Namespace) -> int:
     home = Home()
     flags = {name: value for name in ("setup_command", "test_command", "timeout") if (value := getattr(args, name))}
     settings = layers.load(home, os.environ, flags)
-    try:
-        diff = sys.stdin.buffer.read() if args.diff == "-" else Path(args.diff).read_bytes()
-    except OSError as error:
-        raise UsageError(f"{args.diff}: {error.strerror}. Name a diff, or - for standard input.") from error
+    diff = read_diff(args.diff)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     judgement = _judge(Path(args.repo).expanduser(), diff, settings, home)
     if args.json:
@@ -64,7 +61,7 @@ def _judge(repo: Path, diff: bytes, settings: Settings, home: Home) -> Judgement
 
 def _exact(checkout: Checkout, diff: bytes) -> bytes:
     """The diff as git would write it, with even the files that the repository ignores."""
-    files = ladder.apply(checkout, diff).files
+    files = ladder.apply(checkout, diff, syntax=False).files
     checkout.stage()
     present = [os.fsencode(path) + b"\0" for path in files if not (checkout.tree / path).is_dir()]
     checkout.git("update-index", "--add", "--remove", "-z", "--stdin", stdin=b"".join(present))

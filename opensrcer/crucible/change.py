@@ -118,10 +118,11 @@ class Change:
     def rings(self) -> list[list[str]]:
         """The unchanged test files near the change: those named for its code, then those that mention it."""
         new, suite = self.patch.new, set(self.patch.new.find(self.ecosystem.tests, self.plan.root))
-        named = {test for path in self.code for test in self.ecosystem.nearby(new, path)} & suite
+        nearby = (test for path in self.code for test in self.ecosystem.nearby(new, path))
+        named = {test for test in nearby if test in new and test.startswith(self.plan.root)}
         mentioning = self._mentioning() & suite - named
         rings = (named, mentioning if len(mentioning | named) <= len(suite) / 2 else set())
-        return [ring for paths in rings if (ring := sorted(paths - set(self.tests)))]
+        return [ring for paths in rings if (ring := sorted(paths - {*self.tests, *self.inline}))]
 
     def _mentioning(self) -> set[str]:
         stems = {os.path.basename(path).split(".")[0] for path in self.code} - {""}

@@ -30,6 +30,9 @@ class Record:
         """Every outcome that a test has had. `absent` is that of one that was asked for and not reported."""
         return self._outcomes[tree, name]
 
+    def any_passed(self) -> bool:
+        return any("passed" in outcomes for outcomes in self._outcomes.values())
+
     def run(self, tree: str, only: Selection) -> Run:
         timed = only.files and self._timed_files.issuperset(only.files)
         run = self.bench.run(tree, only, self._timed_s if timed else math.inf)

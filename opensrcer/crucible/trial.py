@@ -42,9 +42,19 @@ class Trial:
                 self._run_old_tests(baseline)
             return self._conclude(baseline)
         except Broken as broken:
+            if cause := self._nothing_runs(broken.names):
+                return self._judgement("unverified", cause.reason, broken.output)
             return self._judgement("failed", broken.reason, broken.output, broken.names)
         except Unverified as cause:
             return self._judgement("unverified", cause.reason, cause.output)
+
+    def _nothing_runs(self, broken: Sequence[str]) -> Unverified | None:
+        """A new test that fails says nothing where no test can pass, as when they all need a database."""
+        ran = all(self.record.outcomes(self.change.patched, name) == {"failed"} for name in broken)
+        if not ran or self.record.any_passed():
+            return None
+        baseline = self.bench.baseline.result()
+        return None if baseline.having("passed") else baseline.obstacle()
 
     def _screen(self, files: list[str]) -> None:
         for bail in (True, False):

@@ -124,6 +124,8 @@ TEST = "def test_a():\n    for n in [1, 2]:\n        assert f(n) == 'x'\n    wit
         ("        assert", "        if False:\n            assert", True),
         ("f(n) == 'x'", '(\n  f(n) == "x"\n), "why"', False),
         ("[1, 2]", "[1, 2, 3]", False),
+        ("    with raises(KeyError):\n", "    for _ in []:\n      with raises(KeyError):\n", True),
+        ("    with raises(KeyError):\n", "    for _ in ROWS:\n      with raises(KeyError):\n", False),
         ("def ", "@pytest.mark.skipif(WINDOWS)\ndef test_new():\n    assert 1\ndef ", False),
     ],
 )

@@ -52,6 +52,15 @@ def test_a_fix_whose_test_is_skipped_here_is_unverified(judge):
     assert "No new test of test_calc.py passes here" in judgement.reason
 
 
+def test_where_no_test_can_pass_a_failing_new_one_is_not_held_against_the_patch(judge):
+    tests = (
+        CASES + "\n    def setUp(self):\n        raise ConnectionError\n" + "".join(case(n, "pass") for n in range(10))
+    )
+    judgement = judge(UNITTEST | {"test_calc.py": tests}, {"calc.py": FIXED, "test_calc.py": tests + NEW_CASE})
+    assert judgement.status == "unverified"
+    assert "ConnectionError" in judgement.output
+
+
 def test_docs_alone_are_unverified(judge):
     judgement = judge(UNITTEST, {"README.md": "Better.\n"})
     assert (judgement.status, judgement.reason) == (

@@ -62,8 +62,10 @@ def _checks(body: list[ast.stmt], guards: str) -> Iterator[str]:
 def _loop_checks(loop: ast.For | ast.AsyncFor, guards: str) -> Iterator[str]:
     """A loop over a table checks each row, so a row may be added but not taken away."""
     rows = loop.iter.elts if isinstance(loop.iter, ast.List | ast.Tuple) else [loop.iter]
-    for row in rows:
-        yield from _checks(loop.body + loop.orelse, f"{guards} for {ast.unparse(row)}")
+    found = list(_checks(loop.body + loop.orelse, guards + " in an empty loop" * (not rows)))
+    yield from found
+    if found:
+        yield from (f"the loop over {ast.unparse(row)}" for row in rows)
 
 
 def _leaves(statement: ast.AST) -> bool:
