@@ -103,8 +103,8 @@ class Draft:
             return
         with path.open("xb") as file:
             undo(path.unlink)
+            path.chmod(stat.S_IMODE(entry.mode))
             file.write(entry.data)
-        path.chmod(stat.S_IMODE(entry.mode))
 
 
 def _move_back(aside: Path, path: Path) -> None:

@@ -28,12 +28,20 @@ FILES = {
         '    """Halves go to the even neighbour, as bankers do."""\n'
         "    return round(amount, 2)\n"
     ),
-    "shop/mail.py": "def connect(host):\n    return SMTP(host)\n\n\ndef send(message):\n    connect(HOST).send(message)\n",
+    "shop/mail.py": (
+        "def connect(host):\n    return SMTP(host)\n\n\ndef send(message):\n    connect(HOST).send(message)\n"
+    ),
     "web/basket.js": "export function open() {}\n\nexport const drawBadge = (count) => {\n  return count;\n};\n",
     "server/route.go": "package server\n\nfunc New() {}\n\nfunc (r *Router) Match(path string) {\n\tr.tree[0]()\n}\n",
-    "core/src/stock.rs": "pub struct Stock;\n\nimpl Stock {\n    pub fn reserve(&self) {\n        self.n.unwrap();\n    }\n}\n",
-    "src/main/java/shop/Tax.java": "class Tax {\n  int rate;\n  public int levy(int net) {\n    return net / rate;\n  }\n}\n",
-    "tests/test_money.py": "from shop.money import round_cents\n\n\ndef test_round_cents():\n    assert round_cents(1)\n",
+    "core/src/stock.rs": (
+        "pub struct Stock;\n\nimpl Stock {\n    pub fn reserve(&self) {\n        self.n.unwrap();\n    }\n}\n"
+    ),
+    "src/main/java/shop/Tax.java": (
+        "class Tax {\n  int rate;\n  public int levy(int net) {\n    return net / rate;\n  }\n}\n"
+    ),
+    "tests/test_money.py": (
+        "from shop.money import round_cents\n\n\ndef test_round_cents():\n    assert round_cents(1)\n"
+    ),
     "README.md": "# Shop\n\nHow to instal it.\n",
 }
 
