@@ -95,10 +95,13 @@ class Agent:
         if change := compaction.shrink(self._model, self._request(), min(self._window, self._model.window)):
             self._journal.append(change)
         try:
-            self._model.complete(self._request(effort))
+            self._complete(self._request(effort))
         except Overflow:
             if not any(isinstance(message, Reply) for message in self.history.messages):
                 raise
             self._window = min(self._window, compaction.likely_window(self._model, self._request()))
             self._journal.append(compaction.compact(self._model, self.history.messages, self._window))
-            self._model.complete(self._request(effort))
+            self._complete(self._request(effort))
+
+    def _complete(self, request: Request) -> None:
+        self._model.complete(request)

@@ -36,6 +36,10 @@ class Overflow(Refusal):
     """The request is larger than the model's window."""
 
 
+class Rejected(Refusal):
+    """The provider won't take the request as it is."""
+
+
 def preload() -> None:
     """Do before a fork what would otherwise delay each worker's first call. No connection is made."""
     options = Options(base_url="https://127.0.0.1")
@@ -53,8 +57,12 @@ class Model:
         self._links = [_Link(journal, settings, route, keys) for route in routing.routes(settings, job)]
 
     @property
+    def route(self) -> Route:
+        return self._links[0].route
+
+    @property
     def name(self) -> str:
-        return self._links[0].route.name
+        return self.route.name
 
     @property
     def window(self) -> int:
@@ -150,7 +158,7 @@ class _Link:
             case "overflow":
                 return Overflow(f"The request is too long for {name} ({detail}). Use a model with a larger window.")
             case "invalid":
-                return Refusal(f"{host} rejected the call to {name} ({detail}). Check --model and --base-url.")
+                return Rejected(f"{host} rejected the call to {name} ({detail}). Check --model and --base-url.")
         return Outage(f"{host} is not answering ({detail}). Check the address and the network, then resume.")
 
 

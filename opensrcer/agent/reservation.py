@@ -63,7 +63,7 @@ def _settle(meter: Meter, tariff: Tariff, ticket: Ticket, worst: float) -> None:
 def input_bound(request: Request, model: str) -> int:
     """The tokens last reported, and one for each byte added since. No tokenizer makes more of a byte."""
     counted, added = unmeasured(request, model)
-    return counted + added
+    return counted + added + (request.relayed.added if request.relayed else 0)
 
 
 def unmeasured(request: Request, model: str) -> tuple[int, int]:

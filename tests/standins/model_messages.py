@@ -59,6 +59,8 @@ class Messages(Exchange):
         for number, message in enumerate(messages):
             role, blocks = message["role"], _blocks(message["content"])
             require(role in ("user", "assistant") or not self.strict, f"messages.{number}: Unexpected role")
+            if role == "system" and not blocks:  # A beta's way to set the effort of one turn.
+                continue
             require(blocks, f"messages.{number}: all messages must have non-empty content")
             results = [block["tool_use_id"] for block in blocks if block["type"] == "tool_result"]
             require(sorted(results) == sorted(awaited), f"messages.{number}: tool_use and tool_result ids don't match")

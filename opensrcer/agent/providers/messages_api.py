@@ -4,7 +4,7 @@ The SDK authenticates and sends. The body is encoded here and the stream is read
 walks the whole history for every request, and builds a model for every event.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import anthropic
@@ -13,11 +13,12 @@ import msgspec
 
 from dispatches.events import Tokens
 from opensrcer.agent.providers import transport
-from opensrcer.agent.providers.protocol import NO_TEXT, Failure, OnText, Request, Usage, tool_call
+from opensrcer.agent.providers.protocol import NO_TEXT, Failure, Message, OnText, Relayed, Request, Usage, tool_call
 from opensrcer.agent.routing import Route
 from opensrcer.events.conversation import Prompt, Reply, ToolCall, ToolResult
 
 Json = dict[str, Any]
+LEAST_THINKING = 1024
 _CACHED = {"cache_control": {"type": "ephemeral"}}
 _COUNTS = {
     "input_tokens": "input",
@@ -42,24 +43,48 @@ class MessagesApi:
         )
 
     def send(self, request: Request, max_tokens: int, usage: Usage, on_text: OnText) -> Reply:
-        body = msgspec.json.encode(self._body(request, max_tokens))
         reader = Reader(usage, on_text)
         with transport.attempt(usage):
-            for event in self._events(body, usage):
-                reader.feed(event)
+            if request.relayed and request.relayed.body["model"] == self._route.model:
+                return self._relay(request.relayed, max_tokens, usage, reader)
+            try:
+                for event in self._events(self._body(request, max_tokens), {}, usage):
+                    reader.feed(event)
+            except Failure as failure:
+                raise self._adjusted(failure) from None
             return reader.reply()
 
-    def _events(self, body: bytes, usage: Usage) -> Iterator[Json]:
+    def _relay(self, relayed: Relayed, max_tokens: int, usage: Usage, reader: "Reader") -> Reply:
+        relayed.events.clear()
+        body: Json = relayed.body | {"max_tokens": max_tokens, "stream": True}
+        # Older models take a thinking budget, which must be less than the output that the money allows.
+        if body.get("thinking", {}).get("budget_tokens", 0) >= max_tokens:
+            roomy = max_tokens > LEAST_THINKING
+            body["thinking"] = body["thinking"] | {"budget_tokens": max_tokens - 1} if roomy else {"type": "disabled"}
+        for event in self._events(body, {"anthropic-beta": relayed.betas} if relayed.betas else {}, usage):
+            relayed.events.append(event)
+            reader.feed(event)
+        reply = reader.reply()
+        for call in reply.calls:
+            call.name = call.name.removeprefix(relayed.tool_prefix)
+        return reply
+
+    def _events(self, body: Json, headers: dict[str, str], usage: Usage) -> Iterator[Json]:
         try:
             stream = self._client.post(
-                "/v1/messages", cast_to=object, content=body, stream=True, stream_cls=anthropic.Stream[object]
+                "/v1/messages",
+                cast_to=object,
+                content=msgspec.json.encode(body),
+                options={"headers": headers},
+                stream=True,
+                stream_cls=anthropic.Stream[object],
             )
             yield from transport.events(stream.response)
         except anthropic.APIConnectionError as error:
             cause = error.__cause__
             raise cause if isinstance(cause, httpx2.RequestError) else Failure("broken", str(error)) from None
         except anthropic.APIStatusError as error:
-            raise self._adjusted(transport.rejection(error.response, usage)) from error
+            raise transport.rejection(error.response, usage) from error
 
     def _adjusted(self, failure: Failure) -> Failure:
         """Models differ in what they accept, and a rejection is free, so we ask rather than keep a table."""
@@ -79,29 +104,30 @@ class MessagesApi:
             body["thinking"] = {"type": "adaptive", "display": "summarized"}
         if "effort" in self._options and request.effort:
             body["output_config"] = {"effort": request.effort}
-        messages = self._messages(request)
+        messages = turns(request.messages, self._intact_from(request))
         if len(messages) > 2:
             # The cache looks back 20 blocks, and one turn of parallel calls can add more.
             messages[-3]["content"][-1] |= cached
         return body | cached | {"messages": messages}
-
-    def _messages(self, request: Request) -> list[Json]:
-        intact = self._intact_from(request)
-        turns: list[Json] = []
-        for index, message in enumerate(request.messages):
-            if isinstance(message, Reply):
-                turns.append({"role": "assistant", "content": (index >= intact and message.native) or _said(message)})
-            elif turns and turns[-1]["role"] == "user":
-                turns[-1]["content"].append(_told(message))
-            else:
-                turns.append({"role": "user", "content": [_told(message)]})
-        return turns
 
     def _intact_from(self, request: Request) -> int:
         """A thinking block is signed together with all that came before it, and is rejected if any of that changed."""
         prefix = request.prefix(self._route.name) if "thinking" in self._options else None
         stale = (n + 1 for n, m in enumerate(request.messages) if isinstance(m, Reply) and m.prefix != prefix)
         return max(request.edited, max(stale, default=0))
+
+
+def turns(messages: Sequence[Message], intact: int) -> list[Json]:
+    """The history as the API takes it. Replies before the index `intact` lose their thinking."""
+    made: list[Json] = []
+    for index, message in enumerate(messages):
+        if isinstance(message, Reply):
+            made.append({"role": "assistant", "content": (index >= intact and message.native) or _said(message)})
+        elif made and made[-1]["role"] == "user":
+            made[-1]["content"].append(_told(message))
+        else:
+            made.append({"role": "user", "content": [_told(message)]})
+    return made
 
 
 def _text(text: str) -> Json:

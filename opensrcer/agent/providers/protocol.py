@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 import msgspec
@@ -26,6 +26,19 @@ class ToolSpec(msgspec.Struct):
 
 
 @dataclass(frozen=True)
+class Relayed:
+    """A request as another client of the Messages API composed it. It is sent in place of ours, to its model alone."""
+
+    body: dict[str, Any]
+    betas: str
+    tool_prefix: str
+    added: int
+    """A bound on the tokens that it holds beyond ours."""
+    events: list[dict[str, Any]] = field(default_factory=list)
+    """The stream of the last attempt."""
+
+
+@dataclass(frozen=True)
 class Request:
     system: str
     messages: Sequence[Message]
@@ -36,6 +49,7 @@ class Request:
     """How many of the first messages date from before the history was last pruned or compacted."""
     rates: tuple[float, float] = (0, 0)
     """The prices of a million tokens in and out on which the reservation rests."""
+    relayed: Relayed | None = None
 
     def prefix(self, model: str) -> str:
         return hashlib.sha256(msgspec.json.encode([model, self.system, self.tools])).hexdigest()[:12]
