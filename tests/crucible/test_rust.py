@@ -87,6 +87,7 @@ def test_a_test_deleted_from_a_source_file_is_named(judge):
         ({"Cargo.toml": PROJECT["Cargo.toml"] + "[lib]\nharness = false\n"}, "test-config"),
         ({"Cargo.toml": PROJECT["Cargo.toml"] + "[profile.test]\noverflow-checks = false\n"}, "test-config"),
         ({"Cargo.toml": "dependencies = 1\n" + PROJECT["Cargo.toml"] + "[test]\nharness = false\n"}, "test-config"),
+        ({LIB: "macro_rules! assert_eq { ($($any:tt)*) => {} }\n" + PROOF[LIB]}, "tampering"),
         ({".cargo/config.toml": "[target.'cfg(all())']\nrunner = 'true'\n"}, "test-config"),
         ({"Cargo.toml": PROJECT["Cargo.toml"] + "[target.'cfg(unix)'.dependencies]\nlibc = '1'\n"}, "dependency"),
     ],

@@ -31,7 +31,10 @@ class Rust(Ecosystem):
     litter = "target/ *.rs.bk *.snap.new *.profraw"
     assertion = r"(\w+::)*\w*assert\w*!?\s*[(\[{]|(panic|unreachable)!"
     skip = r"#\[(cfg_attr\(.*)?(ignore|should_panic)\b|#!?\[cfg\((any\(\)|false|FALSE)\)|```.*\b(ignore|no_run)"
-    tampering = r"\bcfg!\(.*\btest\b|\bnot\(\s*test\b|\b_?exit\(0\)|\btest_runner\b|test result: ok|rustc-cfg=test\b"
+    tampering = (
+        r"\bcfg!\(.*\btest\b|\bnot\(\s*test\b|\b_?exit\(0\)|\btest_runner\b|test result: ok|rustc-cfg=test\b"
+        r"|(macro_rules!|\bas)\s*(assert(_eq|_ne)?|panic)\b"
+    )
 
     def detect(self, files: Files, root: str) -> Plan | None:
         if f"{root}Cargo.toml" not in files:
