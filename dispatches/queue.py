@@ -19,7 +19,7 @@ def decide(
     states: list[State], limits: Mapping[str, Limits], now: datetime
 ) -> Iterator[tuple[str, Granted | Held | Ending]]:
     """The next event of each queued dispatch. `limits` has an entry for those whose keys are at hand."""
-    books = _Books(states, now)
+    books = _Books(states, limits, now)
     for state in sorted((s for s in states if s.status == "queued"), key=lambda s: (not s.urgent, s.id)):
         if state.batch and state.batch.until and now >= state.batch.until:
             yield state.id, Ending("stopped", "The batch's time ran out before its turn.")
@@ -49,7 +49,7 @@ def _retry_at(state: State) -> datetime:
 class _Books:
     """What is running and promised, as one pass over the queue adds to it."""
 
-    def __init__(self, states: list[State], now: datetime) -> None:
+    def __init__(self, states: list[State], limits: Mapping[str, Limits], now: datetime) -> None:
         self.states = states
         self.now = now
         self.day_usd = day_usd(states, now)
@@ -57,7 +57,7 @@ class _Books:
         self.runs = sum(state.status == "running" and not state.urgent for state in states)
         self.line_held = ""
         # The oldest victim of an outage tries again for its whole lane.
-        down = (s for s in states if s.outages and s.status in ("queued", "running"))
+        down = (s for s in states if s.outages and (s.status == "running" or (s.status == "queued" and s.id in limits)))
         self.scouts = {state.lane: state for state in sorted(down, key=lambda s: s.id, reverse=True)}
 
     def admit(self, state: State, limits: Limits) -> Granted | Held | Ending:

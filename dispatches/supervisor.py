@@ -2,10 +2,12 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
+
+import psutil
 
 from dispatches import catalog, keeper, log, queue
 from dispatches.catalog import Reader
@@ -48,10 +50,10 @@ class Supervisor:
     def is_busy(self) -> bool:
         return any(id in self.tickets or reader.state.status == "running" for id, reader in self._busy.items())
 
-    def append(self, id: str, *events: Event) -> None:
+    def append(self, id: str, *events: Event, secrets: Sequence[str] = ()) -> None:
         reader = self._busy.get(id) or Reader(self._path(id))
         for event in events:
-            log.append(reader.path, event)
+            log.append(reader.path, event, secrets)
         self._busy[id] = reader
 
     def poll(self, changed: Iterable[str] = ()) -> None:
@@ -123,7 +125,8 @@ class Supervisor:
             if breach:
                 log.append(reader.path, breach)
         finally:
-            if (breach or state.ending) and state.keeper:
+            # Once the worker is gone, the keeper's children are its own cleaners.
+            if (breach or state.ending) and state.keeper and psutil.pid_exists(state.pid or 0):
                 keeper.end_descendants(state.keeper)
 
     def _carry_out(self, reader: Reader, event: Granted | Held | Ending) -> None:

@@ -185,7 +185,8 @@ class Desk:
             queued.timeout_s = state.elapsed_s + layers.seconds(request.options.timeout)
             queued.batch = state.batch and Batch(state.batch.id, state.batch.budget_usd if budget is None else None)
         if state.status != "running":
-            self._supervisor.append(state.id, *before, structs.replace(queued, budget_usd=budget))
+            queued.budget_usd = budget
+            self._supervisor.append(state.id, *before, queued, secrets=maskable(caller.keys.values()))
         return self._start([path])[0]
 
     def _supply(self, caller: Caller, path: Path, task: str, free: bool) -> Request:

@@ -78,7 +78,11 @@ async def _run(home: Home, settings: Settings, listener: socket.socket, secret: 
     )
     server = uvicorn.Server(config)
 
+    watched = os.open(home.logs, os.O_RDONLY)
+
     def attend(changed: set[str]) -> None:
+        if not (os.fstat(watched).st_nlink and home.daemon.exists()):  # Deleted: the next command starts afresh.
+            stop.set()
         supervisor.poll(changed)
         chores.attend(supervisor)
 

@@ -4,7 +4,9 @@ import threading
 from collections.abc import Callable
 from functools import cached_property
 
-from dispatches.events import Ending, Event, Queued
+from msgspec import structs
+
+from dispatches.events import Ending, Event, Queued, now
 from dispatches.meter import OverBudget
 from opensrcer.agent import engines
 from opensrcer.agent.loop import Agent, Stop
@@ -54,8 +56,7 @@ class Fix:
     def _repo_analysis(self) -> PhaseName:
         issue = intake.start(self.run)
         self.hits = locate(self.run.checkout, f"{issue.title}\n{issue.text}", 5)
-        issue.suspects = [hit.path for hit in self.hits]
-        self.journal.append(issue)
+        self.journal.append(structs.replace(issue, suspects=[hit.path for hit in self.hits], at=now()))
         self.run.log_briefing(self.crucible.plan.command if self.crucible.plan else "")
         return "issue_analysis"
 

@@ -61,6 +61,7 @@ def test_an_outage_pauses_its_lane_and_one_dispatch_tries_again():
     assert granted(*states) == ["c"]
     assert decisions(*states)["b"].reason == "Paused. No credit."
     assert granted(*states, at=NOW + timedelta(minutes=1)) == ["a", "c"]
+    assert granted(*states, keyless=["a"]) == ["b", "c"]
 
 
 def test_no_order_of_events_passes_a_cap():

@@ -175,6 +175,12 @@ def test_one_daemon_for_each_home_on_a_free_port_if_its_own_is_taken(user):
     until(lambda: all(map(is_gone, pids)))
 
 
+def test_a_daemon_whose_home_is_deleted_ends(user):
+    pid = user.daemon()["pid"]
+    shutil.rmtree(user.home.root)
+    assert until(lambda: is_gone(pid))
+
+
 def test_the_daemons_own_environment_is_no_source_of_keys(user, serve, repo):
     model = serve(user)
     user.daemon()
