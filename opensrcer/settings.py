@@ -59,7 +59,7 @@ class Options(Struct, kw_only=True):
     route: Literal["auto", "quick", "agent"] = "auto"
     """`quick` tries one call before the agent; `auto` does so for a small, well-located issue."""
     engine: Literal["builtin", "claude"] = "builtin"
-    """Which loop drives the model: ours, or your own `claude -p`."""
+    """Which loop drives the model in a fix: ours, or your own `claude -p`."""
     approval: Policy = "auto"
     """Which tool calls ask you first."""
     review_model: str = ""

@@ -14,6 +14,7 @@ from dispatches.meter import OverBudget
 from opensrcer.agent import model
 from opensrcer.agent.approvals import Waiting
 from opensrcer.code import symbols
+from opensrcer.crucible import detect
 from opensrcer.errors import Outage, Refusal
 from opensrcer.events.work import Note
 from opensrcer.forge.protocol import Blocked
@@ -65,8 +66,15 @@ def _should_pause(run: Run) -> bool:
     return bool(state.batch or state.outages) or any(o.status == "queued" and o.lane == state.lane for o in others)
 
 
-if __name__ == "__main__":
-    import_module("opensrcer.sandbox.network")
+def _preload() -> None:
+    """What every run would otherwise do for itself, before its first request."""
+    for module in ("opensrcer.sandbox.network", "packaging.requirements", "uv", "yaml"):
+        import_module(module)
+    detect.ecosystems()
     model.preload()
     symbols.preload()
+
+
+if __name__ == "__main__":
+    _preload()
     spare.serve(work, lambda path: container.reap(path.stem))
