@@ -13,6 +13,8 @@ def main() -> int:
     args = parser.parse(sys.argv[1:])
     module, _, function = args.handler.partition(":")
     try:
+        if sys.platform == "win32":
+            raise Refusal("Native Windows is not supported. Run `wsl --install`, then install opensrcer inside WSL.")
         return int(getattr(import_module(f"opensrcer.cli.{module}"), function or "run")(args))
     except KeyboardInterrupt:
         return 130
