@@ -12,7 +12,7 @@ from starlette.responses import FileResponse, JSONResponse, Response
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from opensrcer.daemon import account, contents, feeds, openapi, routes
+from opensrcer.daemon import account, contents, feeds, routes
 from opensrcer.daemon.auth import Forbidden, Sessions, SignInNeeded
 from opensrcer.daemon.desk import Desk
 from opensrcer.daemon.endpoint import Call, Router, Site
@@ -30,6 +30,8 @@ route = Router([*routes.route, *feeds.route, *contents.route, *account.route])
 @route("GET", "/api/openapi.json")
 def describe(call: Call) -> dict[str, Any]:
     """This document."""
+    from opensrcer.daemon import openapi
+
     return openapi.document(route)
 
 

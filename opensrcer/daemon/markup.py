@@ -85,4 +85,4 @@ def _citation(citation: Citation) -> str:
     place = (
         f'data-path="{escape(citation.path)}" data-line="{citation.line}" data-end="{citation.end or citation.line}"'
     )
-    return f'<button type="button" class="citation" {place}>{text}</button>'
+    return f'<a href="#viewer" class="citation" {place}>{text}</a>'

@@ -16,7 +16,8 @@ from opensrcer.events.work import Answer
 if TYPE_CHECKING:
     AnyEvent = Event
 else:
-    AnyEvent = Union[tuple(Event.__subclasses__())]  # noqa: UP007
+    _OURS = [kind for kind in Event.__subclasses__() if kind.__module__.startswith(("dispatches.", "opensrcer."))]
+    AnyEvent = Union[tuple(sorted(_OURS, key=lambda kind: kind.__name__))]  # noqa: UP007
 
 PAGE_LINES = 300
 _MOST_SCANNED = 20_000

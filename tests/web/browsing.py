@@ -8,7 +8,12 @@ import httpx2
 from playwright.sync_api import expect, sync_playwright
 
 ROOT = Path(__file__).parents[2]
-_FLAGS = ["--disable-gpu", "--disable-quic", "--no-proxy-server", "--disable-background-networking"]
+_FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
 
 
 @contextmanager

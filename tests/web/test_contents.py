@@ -31,15 +31,15 @@ def test_markup_in_outside_text_stays_text(source):
     assert "style=" not in markdown(source)
 
 
-def test_only_a_valid_citation_is_a_button():
+def test_only_a_valid_citation_is_a_link():
     citations = [
         Citation("pkg/__init__.py", 1, True, text="pkg/__init__.py:1"),
         Citation("pkg/__init__.py", 12, False, text="pkg/__init__.py:12", why="the file has 3 lines"),
     ]
     page = markdown("pkg/__init__.py:1, [`pkg/__init__.py:12`](https://other.example) and x/pkg/a.py:1", citations)
-    assert re.findall(r'<button[^>]*data-line="(\d+)"', page) == ["1"]
+    assert re.findall(r'<a [^>]*data-line="(\d+)"', page) == ["1"]
     assert "<s>pkg/__init__.py:12</s> <small>the file has 3 lines" in page
-    assert "<a" not in page and "</a" not in page and "<strong" not in page
+    assert page.count("<a") == page.count("</a") == 1 and "<strong" not in page
 
 
 @pytest.mark.parametrize("name", ["a.py", "a.md", "a.sh-session", "a"])

@@ -49,7 +49,10 @@ def test_a_restarted_daemon_shows_every_event_once(user, context):
 
 def test_ten_tabs_all_follow_and_a_hidden_one_holds_no_stream(host, context):
     live = Live(host)
-    tabs = [visit(context, host, f"/d/{live.id}") for _ in range(10)]
+    tabs = [visit(context, host, f"/d/{live.id}"), *(context.new_page() for _ in range(9))]
+    for tab in tabs[1:]:
+        tab.goto(tabs[0].url)
+        tab.wait_for_selector("h1")
     live.add(Note("for all"))
     for tab in tabs:
         expect(tab.locator(".remark")).to_have_text(["for all"])
@@ -72,8 +75,12 @@ def test_a_long_log_keeps_the_page_bounded(host, context):
     live.add(*(Note(f"note {number}") for number in range(650)))
     expect(page.get_by_text("note 649")).to_be_in_viewport()
     assert page.locator(".activity > li").count() == 400
+    for number in range(650, 660):  # Dropping the oldest entries moves the pane, which is not a person scrolling up.
+        live.add(Note(f"note {number}"))
+        expect(page.get_by_text(f"note {number}")).to_be_in_viewport()
+    assert page.locator(".activity > li").count() == 400
     page.get_by_role("button", name="Show earlier").click()
-    expect(page.locator(".remark")).to_have_text([f"note {number}" for number in range(650)])
+    expect(page.locator(".remark")).to_have_text([f"note {number}" for number in range(660)])
     live.end()
 
 
@@ -81,7 +88,7 @@ def test_lists_put_people_first_and_the_buttons_act(user, context):
     page = visit(context, user)
     page.get_by_role("button", name="Run the demo").wait_for()
     assert serious_findings(page) == []
-    waiting = Live(user, ApprovalAsked("7", "shell", "make"), title="Asks").end(None, "", "waiting")
+    waiting = Live(user, ApprovalAsked("7", "shell", "make \u202ex"), title="Asks").end(None, "", "waiting")
     spent = Live(user, title="Spent").end("over_budget", "Too dear.")
     batched, single = (
         Live(user, title=title, batch=batch).end("stopped").add(Queued())
@@ -113,6 +120,7 @@ def test_lists_put_people_first_and_the_buttons_act(user, context):
     until(lambda: user.state(spent.id).budget_usd == 3.5)
 
     row.filter(has_text="Asks").get_by_role("link", name="Review").click()
+    expect(page.locator("footer pre")).to_have_text("make \\u{202e}x")
     page.get_by_role("button", name="Deny").click()
     [answer] = until(lambda: user.events(waiting.id, ApprovalAnswered))
     assert (answer.id, answer.allowed) == ("7", False)

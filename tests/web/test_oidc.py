@@ -1,13 +1,14 @@
-import base64
-import hashlib
+import json
+import subprocess
+import sys
 from urllib.parse import parse_qsl, urlsplit
 
-import flask
-import oidc_provider_mock
 import pytest
+import uv
 
+from tests.support import clean_env
 from tests.user import User
-from tests.web.browsing import client, sign_in, stranger
+from tests.web.browsing import ROOT, client, sign_in, stranger
 from tests.web.logs import Live
 
 CLAIM = "https://opensrcer.dev/github_token"
@@ -21,23 +22,14 @@ PEOPLE = {
 
 
 @pytest.fixture(scope="module")
-def issuer():
-    people = [oidc_provider_mock.User(sub=name, claims=claims) for name, claims in PEOPLE.items()]
-    with oidc_provider_mock.run_server_in_thread(require_nonce=True, user_claims=people) as server:
-        challenges = set()
-
-        @server.app.before_request
-        def check_pkce():
-            challenges.add(flask.request.args.get("code_challenge"))
-            digest = hashlib.sha256(flask.request.form.get("code_verifier", "").encode()).digest()
-            if (
-                flask.request.path == "/oauth2/token"
-                and base64.urlsafe_b64encode(digest)[:-1].decode() not in challenges
-            ):
-                return {"error": "invalid_grant"}, 400
-            return None
-
-        yield f"http://127.0.0.1:{server.server_port}"
+def issuer(tmp_path_factory):
+    env = clean_env(tmp_path_factory.mktemp("issuer"), UV_CACHE_DIR=ROOT / "build/uv")
+    command = [uv.find_uv_bin(), "run", "--quiet", "--system-certs", "--python", sys.executable]
+    command += [ROOT / "tests/web/issuer.py", json.dumps(PEOPLE)]
+    with subprocess.Popen(command, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
+        address = server.stdout.readline().strip()
+        assert address, "The OIDC server did not start."
+        yield address
 
 
 @pytest.fixture(scope="module")
@@ -65,17 +57,13 @@ def signed_in(team, who):
 
 def test_a_listed_person_signs_in_and_brings_a_github_token(team, context):
     page = context.new_page()
-    page.route("https://**", lambda route: route.fulfill(body=""))  # The issuer's form links a style sheet.
-    context.expected.append("integrity")
     page.goto(team.daemon()["url"])
     page.get_by_role("link", name="Sign in").click()
     page.locator("button[name=sub][value=a]").click()
-    page.get_by_role("link", name="Settings").click(trial=True)
     page.get_by_role("heading", name="Dispatches").wait_for()
     page.get_by_role("link", name="Settings").click()
     page.get_by_text("Signed in as a@example.com").wait_for()
     assert page.locator(".key:has(.badge) b").all_inner_texts() == ["GitHub"]
-    context.expected.append("404")  # The issuer has no icon.
 
 
 @pytest.mark.parametrize(

@@ -81,3 +81,8 @@ export function count(number, noun) {
 export function repoName(repo) {
   return repo.startsWith("/") ? (repo.split("/").at(-1) ?? "") : repo.replace(/^\w+:\/\/[^/]+\//, "");
 }
+
+/** @param {string} text What a person approves must not hide or reorder any of itself. */
+export function revealed(text) {
+  return text.replace(/(?![\n\t])[\p{Cc}\p{Cf}]/gu, (hidden) => `\\u{${hidden.codePointAt(0)?.toString(16)}}`);
+}

@@ -36,12 +36,13 @@ export async function dispatchPage(name, account) {
     update(proof, [judgement, findings, test_plan, warnings, outcome], () => evidence(detail));
   }
 
-  activity.element.addEventListener("click", ({ target }) => {
-    const pressed = target instanceof Element && target.closest("button");
-    if (!pressed) return;
+  activity.element.addEventListener("click", (event) => {
+    const pressed = event.target instanceof Element && event.target.closest("a.citation, .fix-this");
+    if (!(pressed instanceof HTMLElement)) return;
+    event.preventDefault();
     const { path, line, end } = pressed.dataset;
     if (path) openViewer(side, pressed, { id, path, first: Number(line), last: Number(end) });
-    if (pressed.matches(".fix-this")) fixThis(first, activity.exchange(pressed), account.budget_usd);
+    else fixThis(first, activity.exchange(pressed), account.budget_usd);
   });
 
   if (talk) activity.after.append(talk.starters);

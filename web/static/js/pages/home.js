@@ -1,7 +1,8 @@
 import { h, show, update } from "../dom.js";
 import { start } from "../parts/actions.js";
 import { Section, watchBoard } from "../parts/board.js";
-import { alertBox, budgetInput, button, choices, effortSelect, field, form, notice } from "../parts/controls.js";
+import { alertBox, button, form, notice } from "../parts/controls.js";
+import { budgetInput, choices, effortSelect, field } from "../parts/fields.js";
 import { dollars, state } from "../words.js";
 
 const ISSUE = /^[\w.-]+\/[\w.-]+#\d+$|^[^/~].*\/(issues|pull)\/\d+/;

@@ -2,9 +2,10 @@
 
 import { api } from "../api.js";
 import { h, markup } from "../dom.js";
-import { VERDICTS, dollars, repoName } from "../words.js";
+import { VERDICTS, dollars, repoName, revealed } from "../words.js";
 import { diffFiles } from "./code.js";
-import { badge, budgetInput, button, dialog, field, notice, sentence } from "./controls.js";
+import { badge, button, dialog, notice, sentence } from "./controls.js";
+import { budgetInput, field } from "./fields.js";
 import { findings } from "./evidence.js";
 
 /** @param {Schemas["Order"]} order */
@@ -79,7 +80,12 @@ async function publish(id) {
     ...proposed.holds.map((hold) => notice("warn", hold)),
     ...findings(facts.findings),
     facts.reply &&
-      h("article", "card preview stack", h("h3", {}, "Your reply to the reviewers"), h("pre", {}, facts.reply)),
+      h(
+        "article",
+        "card preview stack",
+        h("h3", {}, "Your reply to the reviewers"),
+        h("pre", {}, revealed(facts.reply)),
+      ),
     h("article", "card preview stack", h("h3", {}, proposed.title), markup("div", "prose", html)),
     diffFiles(files),
   ];
@@ -100,7 +106,7 @@ export function approval(id, asked) {
     "div",
     "notice warn stack",
     h("h2", {}, `The model asks to use ${asked.name}`),
-    h("pre", { tabIndex: 0 }, asked.action),
+    h("pre", { tabIndex: 0 }, revealed(asked.action)),
     h("div", "cluster", button("Approve", decide(true), "primary"), button("Deny", decide(false))),
   );
 }

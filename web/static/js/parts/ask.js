@@ -3,7 +3,8 @@
 import { api } from "../api.js";
 import { fill, h, update } from "../dom.js";
 import { fileTree, openViewer } from "./code.js";
-import { alertBox, badge, button, effortSelect, field, form, loading, messageBox } from "./controls.js";
+import { alertBox, badge, button, form, loading } from "./controls.js";
+import { effortSelect, field, messageBox } from "./fields.js";
 
 /**
  * @param {Detail} first

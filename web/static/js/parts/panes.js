@@ -3,7 +3,8 @@
 import { api, send } from "../api.js";
 import { fill, h, update } from "../dom.js";
 import { diffFiles } from "./code.js";
-import { button, choices, loading } from "./controls.js";
+import { button, loading } from "./controls.js";
+import { choices } from "./fields.js";
 
 const RAW_LINES = 500;
 const RAW_CHARACTERS = 2000;
