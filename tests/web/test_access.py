@@ -123,8 +123,9 @@ def test_sessions_links_and_keys_expire_and_belong_to_one_person(monkeypatch):
     assert sealed.read(request(keys), "a@example.com") == {"GITHUB_TOKEN": KEY}
     assert sealed.read(request(keys), "b@example.com") == {}
 
+    later = time.time() + auth.LIFE_S + 60
     for clock in ("time", "monotonic"):
-        monkeypatch.setattr(time, clock, lambda now=getattr(time, clock): now() + auth.LIFE_S + 60)
+        monkeypatch.setattr(time, clock, lambda: later)
     assert sessions.caller(request(session, token)) is None
     assert sealed.read(request(keys), "a@example.com") == {}
     with pytest.raises(auth.SignInNeeded):
