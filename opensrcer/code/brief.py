@@ -42,9 +42,17 @@ def brief(repo: git.Repo) -> Brief:
         stack=stack.stack(names, files.texts(repo, (name for name in names if name in stack.LIBRARIES))),
         layout=_layout(names),
         guidance=_guidance(repo, names),
-        ai_policy=policy.passages(files.texts(repo, filter(policy.may_hold_policy, names))),
+        ai_policy=_ai_policy(repo, list(filter(policy.may_hold_policy, names))),
         has_tests=any(map(files.is_test, names)),
     )
+
+
+def _ai_policy(repo: git.Repo, names: list[str]) -> list[policy.Passage]:
+    """A guide that can't be read might hold a ban, so it is named."""
+    texts = files.texts(repo, names)
+    guides = (name for name in names if _FOR_PEOPLE.fullmatch(name) and not (repo.tree / name).is_symlink())
+    unread = "This guide is not UTF-8 text, so whether it restricts AI is unclear."
+    return policy.passages(texts) + [policy.Passage(name, 1, unread) for name in guides if name not in texts]
 
 
 def _layout(names: Sequence[str]) -> list[str]:

@@ -44,3 +44,9 @@ def test_an_empty_repository_has_an_empty_brief(tmp_path):
 @pytest.mark.parametrize(("path", "cause"), [("missing", "is not a folder"), (".", "git init")])
 def test_a_path_that_is_no_checkout_is_refused(user, command, path, cause):
     assert cause in user.run(command, path, code=2).stderr
+
+
+def test_a_guide_that_is_not_utf8_is_named_since_it_may_hold_a_ban(tmp_path):
+    project = make_repo(tmp_path / "wide", {"CONTRIBUTING.md": "No AI-generated code.\n".encode("utf-16")})
+    [passage] = brief(git.Repo(project)).ai_policy
+    assert (passage.path, "not UTF-8" in passage.text) == ("CONTRIBUTING.md", True)
