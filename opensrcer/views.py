@@ -136,7 +136,7 @@ def summary(state: State, folder: Path | str) -> Summary:
         timeout_s=state.timeout_s,
         created=state.created,
         updated=state.updated,
-        batch=state.batch and state.batch.id,
+        batch=state.batch.id if state.batch else None,
         pull_request=facts.get("pull_request"),
         pid=state.pid,
         log=f"{folder}/{state.id}.log",
