@@ -2,6 +2,10 @@ import os
 
 import pytest
 
+from opensrcer.crucible.ecosystems.java import ECOSYSTEM
+from opensrcer.crucible.ecosystems.protocol import Places
+from opensrcer.crucible.files import Files
+from opensrcer.sandbox.protocol import Result
 from tests.crucible.probes import concerns, edit, plan_of
 from tests.standins.registries import DEBIAN_MAVEN, debian_maven, registry
 from tests.support import write
@@ -74,6 +78,12 @@ def test_maven_proves_a_fix_in_a_module(judge, mirror):
     judgement = judge(files, FIX | {TESTS.replace("CalcTest", "NewTest"): NEW})
     assert (judgement.status, judgement.findings, judgement.passed) == ("proven", [], 4), judgement.output
     assert judgement.fixed == ["core/calc.NewTest::far"]
+
+
+def test_a_test_process_that_exits_early_fails_the_run_though_maven_goes_on(tmp_path):
+    output = "[ERROR] The forked VM terminated without properly saying goodbye.\n[INFO] BUILD SUCCESS"
+    report = ECOSYSTEM.report(plan_of(MAVEN), Files({}, bytes), Places("", "", "", ""), tmp_path, Result(0, output, 1))
+    assert [case.outcome for case in report.cases.values()] == ["unloaded"]
 
 
 def test_gradle_installs_and_reports_each_test_of_a_subproject(lab, mirror):

@@ -15,6 +15,7 @@ from opensrcer.sandbox.protocol import Result
 
 _REPORTS = r"find . \( -path '*/surefire-reports/*' -o -path '*/test-results/*' \) -name 'TEST-*.xml'"
 _HOOKS = "junit-platform.properties testng*.xml META-INF/services/org.junit.* META-INF/services/org.testng.*"
+_CRASH = re.compile("forked VM terminated without properly|There was an error in the forked process")
 _MISSING = re.compile(
     r"java\.lang\.(NoClassDefFoundError|ClassNotFoundException|NoSuch(Method|Field)(Error|Exception))"
 )
@@ -68,7 +69,8 @@ exit $status"""
         where: dict[str, list[str]] = {}
         for path in files.find(self.tests, plan.root):
             where.setdefault(posixpath.basename(path).partition(".")[0], []).append(path)
-        cases, whole = [(runs.BUILD, runs.unloaded(_errors(result.output)))] if result.code else [], True
+        broken = result.code or _CRASH.search(result.output)
+        cases, whole = [(runs.BUILD, runs.unloaded(_errors(result.output)))] if broken else [], True
         for report in sorted(out.rglob("TEST-*.xml")):
             module = re.sub(r"[^/]+/(surefire-reports|test-results)/.*", "", report.relative_to(out).as_posix())
             try:
