@@ -2,9 +2,11 @@
 
 import socket
 import subprocess
+import sys
 from pathlib import Path
 
 CLAUDE_CODE = "2.1.358"
+MINI_SWE_AGENT = "2.4.6"
 INSTALLS = Path(__file__).parents[1] / "node_modules/.cache/peers"
 OFFLINE = ("bwrap", "--dev-bind", "/", "/", "--unshare-net", "--die-with-parent")
 """Put before a command, it gives that command a network of its own, with loopback alone."""
@@ -19,6 +21,17 @@ def claude_code(folder=INSTALLS):
         subprocess.run(install, check=True, stdout=subprocess.DEVNULL)
         (prefix / "installed").touch()
     return prefix / "node_modules/.bin"
+
+
+def mini_swe_agent(folder=INSTALLS):
+    """The folder that holds its `mini`."""
+    venv = Path(folder, f"mini-swe-agent-{MINI_SWE_AGENT}")
+    if not (venv / "installed").exists():
+        subprocess.run([sys.executable, "-m", "venv", venv], check=True)
+        packages = [f"mini-swe-agent=={MINI_SWE_AGENT}", "litellm<1.95"]
+        subprocess.run([venv / "bin/pip", "install", "--quiet", "--disable-pip-version-check", *packages], check=True)
+        (venv / "installed").touch()
+    return venv / "bin"
 
 
 def is_offline():

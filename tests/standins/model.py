@@ -17,7 +17,7 @@ from tests.standins.model_chat import Chat
 from tests.standins.model_core import Fault, Rejected, Request, Say, call, endless
 from tests.standins.model_messages import Messages
 
-__all__ = ["KEY", "Fault", "ModelServer", "Request", "Say", "call", "endless"]
+__all__ = ["KEY", "PRICES", "Fault", "ModelServer", "Request", "Say", "call", "endless"]
 
 KEY = "dummy-model-key-0123456789"
 DIALECTS = {"/v1/messages": Messages, "/v1/chat/completions": Chat}
