@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable
 from functools import cached_property
+from types import CodeType
 from typing import Any, Literal, get_type_hints
 
 import msgspec
@@ -39,25 +40,33 @@ class Tool:
         self.description = " ".join((function.__doc__ or "").split())
 
     @cached_property
-    def _arguments(self) -> type[msgspec.Struct]:
-        hints = get_type_hints(self.function, include_extras=True)
-        fields = [
-            (name, hints[name]) if parameter.default is parameter.empty else (name, hints[name], parameter.default)
-            for name, parameter in inspect.signature(self.function).parameters.items()
-        ]
-        return msgspec.defstruct(self.name, fields, kw_only=True, forbid_unknown_fields=True)
-
-    @cached_property
     def schema(self) -> dict[str, Any]:
-        schema: dict[str, Any] = msgspec.json.schema(self._arguments)["$defs"][self.name]
-        del schema["title"]
-        return schema
+        return _shape(self.function)[1]
 
     def __call__(self, arguments: object) -> Output:
+        shape = _shape(self.function)[0]
         try:
-            checked = msgspec.convert(arguments, self._arguments, strict=False)
+            checked = msgspec.convert(arguments, shape, strict=False)
         except msgspec.ValidationError as error:
-            takes = ", ".join(self._arguments.__struct_fields__) or "no arguments"
+            takes = ", ".join(shape.__struct_fields__) or "no arguments"
             raise ToolError(f"The arguments don't fit: {error}. {self.name} takes {takes}.") from error
         result = self.function(**msgspec.structs.asdict(checked))
         return Output(result) if isinstance(result, str) else result
+
+
+_shapes: dict[CodeType, tuple[type[msgspec.Struct], dict[str, Any]]] = {}
+
+
+def _shape(function: Callable[..., object]) -> tuple[type[msgspec.Struct], dict[str, Any]]:
+    """The arguments as a struct and as JSON Schema. Closures of one definition share them, across a fork too."""
+    if function.__code__ not in _shapes:
+        hints = get_type_hints(function, include_extras=True)
+        fields = [
+            (name, hints[name]) if parameter.default is parameter.empty else (name, hints[name], parameter.default)
+            for name, parameter in inspect.signature(function).parameters.items()
+        ]
+        struct = msgspec.defstruct("Arguments", fields, kw_only=True, forbid_unknown_fields=True)
+        schema = msgspec.json.schema(struct)["$defs"]["Arguments"]
+        del schema["title"]
+        _shapes[function.__code__] = struct, schema
+    return _shapes[function.__code__]

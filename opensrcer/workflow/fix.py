@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 
 from msgspec import structs
@@ -18,6 +19,8 @@ from opensrcer.events.evidence import Judgement, Review
 from opensrcer.events.work import Changed, Finished, IssueRead, Phase, PhaseName, QuickTry
 from opensrcer.workflow import delivery, intake, opinions, phases, prompts, quick, rework
 from opensrcer.workflow.run import Run
+
+_HEAD_START_S = 0.1
 
 
 def work(run: Run) -> Ending:
@@ -54,8 +57,17 @@ class Fix:
         return rework.take_up(self.run) if phase == "commit_pr" and asked_again else None
 
     def _repo_analysis(self) -> PhaseName:
-        issue = intake.start(self.run)
-        self.hits = locate(self.run.checkout, f"{issue.title}\n{issue.text}", 5)
+        run = self.run
+        _ = run.model  # Refuses one with no key or no price.
+        with ThreadPoolExecutor() as meanwhile:
+            probe = meanwhile.submit(lambda: run.sandbox)
+            if not run.request.is_path:  # Refuse before a clone, which may be long.
+                probe.result()
+            issue = intake.start(run)
+            chores = probe, meanwhile.submit(run.say_where_it_starts), meanwhile.submit(lambda: run.brief)
+            self.hits = locate(run.checkout, f"{issue.title}\n{issue.text}", 5)
+            for chore in chores:
+                chore.result()
         self.journal.append(structs.replace(issue, suspects=[hit.path for hit in self.hits], at=now()))
         self.run.log_briefing(self.crucible.plan.command if self.crucible.plan else "")
         return "issue_analysis"
@@ -175,15 +187,16 @@ class Fix:
     @cached_property
     def crucible(self) -> Crucible:
         crucible = self.run.crucible(self.issue.suspects)
-        crucible.start()
 
-        def warn() -> None:
+        def begin() -> None:
+            crucible.start()
             if obstacle := crucible.obstacle(wait=True):
                 self.run.note(
                     f"No fix can be proven here, so it would be left for you to check. {obstacle}", warning=True
                 )
 
-        threading.Thread(target=warn, daemon=True).start()
+        # The install and the base's tests let the first request get out before them.
+        threading.Timer(_HEAD_START_S if crucible.plan else 0, begin).start()
         return crucible
 
     @cached_property

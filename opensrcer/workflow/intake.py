@@ -13,8 +13,7 @@ _LONGEST_ISSUE = 60_000
 
 
 def start(run: Run) -> IssueRead:
-    """Refuse what can't work, read the issue, and check out the base."""
-    _ = run.model, run.sandbox
+    """Read the issue, and check out the base."""
     issue, request = _read_issue(run), run.request
     if request.publish:
         if run.forge is None:
@@ -26,7 +25,6 @@ def start(run: Run) -> IssueRead:
         if not branch:
             branch, why = run.forge.base_branch()
     run.start_from(url, branch, why)
-    run.say_where_it_starts()
     return issue
 
 

@@ -93,7 +93,7 @@ class Run:
         checkout = self._check_out(origin)
         if edits := origins.edits(Path(url), checkout) if self.request.kind == "chat" else b"":
             checkout.include(edits)
-        page = self.remote.url if self.remote and not self.request.is_path else self.request.repo
+        page = self.remote.url if not self.request.is_path and self.remote else self.request.repo
         self.journal.append(Base(url, origin.branch, origin.commit, why, page, edits))
         return checkout
 

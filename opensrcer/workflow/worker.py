@@ -14,10 +14,14 @@ from dispatches.meter import OverBudget
 from opensrcer.agent import model
 from opensrcer.agent.approvals import Waiting
 from opensrcer.code import symbols
+from opensrcer.code.tools import reading_tools
 from opensrcer.crucible import detect
+from opensrcer.crucible.files import Files, matches
 from opensrcer.errors import Outage, Refusal
 from opensrcer.events.work import Note
 from opensrcer.forge.protocol import Blocked
+from opensrcer.git import Repo
+from opensrcer.patch.tools import editing_tools
 from opensrcer.sandbox import container
 from opensrcer.workflow import ask, chat, fix
 from opensrcer.workflow.run import Run
@@ -25,6 +29,7 @@ from opensrcer.workflow.supplies import Supplies
 
 JOBS = {"fix": fix.work, "ask": ask.work, "chat": chat.work}
 MOST_OUTAGES = 40
+_LATE_IMPORTS = ("encodings.utf_8_sig", "opensrcer.layers", "opensrcer.sandbox.network", "uv", "yaml")
 
 
 def work(path: Path, data: bytes) -> None:
@@ -68,9 +73,13 @@ def _should_pause(run: Run) -> bool:
 
 def _preload() -> None:
     """What every run would otherwise do for itself, before its first request."""
-    for module in ("opensrcer.sandbox.network", "packaging.requirements", "uv", "yaml"):
+    for module in _LATE_IMPORTS:
         import_module(module)
-    detect.ecosystems()
+    detect.Packages(Files({"a.py": "", "test_a.py": ""}, lambda _: b"")).main(["a.py"])
+    for each in detect.ecosystems():
+        for globs in (each.sources, each.config, f"{each.sources} {each.config}", each.tests, each.fixtures):
+            matches("", globs)
+    _ = [tool.schema for make in (reading_tools, editing_tools) for tool in make(Repo(Path()))]
     model.preload()
     symbols.preload()
 
