@@ -59,7 +59,8 @@ _shapes: dict[CodeType, tuple[type[msgspec.Struct], dict[str, Any]]] = {}
 
 def _shape(function: Callable[..., object]) -> tuple[type[msgspec.Struct], dict[str, Any]]:
     """The arguments as a struct and as JSON Schema. Closures of one definition share them, across a fork too."""
-    if function.__code__ not in _shapes:
+    code = inspect.unwrap(function).__code__
+    if code not in _shapes:
         hints = get_type_hints(function, include_extras=True)
         fields = [
             (name, hints[name]) if parameter.default is parameter.empty else (name, hints[name], parameter.default)
@@ -68,5 +69,5 @@ def _shape(function: Callable[..., object]) -> tuple[type[msgspec.Struct], dict[
         struct = msgspec.defstruct("Arguments", fields, kw_only=True, forbid_unknown_fields=True)
         schema = msgspec.json.schema(struct)["$defs"]["Arguments"]
         del schema["title"]
-        _shapes[function.__code__] = struct, schema
-    return _shapes[function.__code__]
+        _shapes[code] = struct, schema
+    return _shapes[code]

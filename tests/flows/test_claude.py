@@ -82,7 +82,7 @@ def trial_a_fix_is_proven_and_nothing_of_the_repository_or_the_home_is_used(me, 
     assert last.usage["cache_read"] > 10 * last.usage["cache_write"]
     assert last.results == [result.text for result in me.events(done["id"], ToolResult)][:-1]
     assert b"canary" not in last.raw and KEY.encode() not in last.raw
-    assert [step.name for step in me.events(done["id"], ToolStarted)][-2:] == ["apply_patch", "finish"]
+    assert ("apply_patch", "stats.py") in [(step.name, step.summary) for step in me.events(done["id"], ToolStarted)]
     assert me.events(done["id"], Reply)[0].thinking == "Let me look."
 
     # The same settings do run their hooks when Claude Code is on its own.
@@ -183,6 +183,17 @@ def trial_faults_are_survived_or_explained(me, model, fix):
 
     model(lambda request: Fault(400))
     assert "rejected the call" in fix(me, code=1)["reason"]
+
+
+def trial_a_refusal_hands_the_work_to_the_fallback_model(me, model, fix):
+    def script(request):
+        say = GOOD_FIX[request.turn]
+        return named(say) if request.tools[0].startswith(PREFIX) else say
+
+    server = model(script, faults={2: Fault("refusal")})
+    done = fix(me, code=0, OPENSRCER_FALLBACK_MODEL="claude-opus-5-6")
+    assert (done["verdict"], done["cost_usd"], server.rejected) == ("proven", pytest.approx(server.bill), [])
+    assert [request.model for request in turns(server)] == ["claude-sonnet-5-6"] * 3 + ["claude-opus-5-6"] * 3
 
 
 def trial_an_older_model_thinks_within_what_is_reserved(me, model, fix):
