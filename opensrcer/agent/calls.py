@@ -1,5 +1,6 @@
 """Giving each of a reply's tool calls exactly one result."""
 
+import re
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import takewhile
@@ -20,6 +21,7 @@ FINISH = "finish"
 HARMLESS = ("read", "github", "fetch")
 LONGEST_RESULT = 60_000
 PARALLEL = 8
+_DIFF_PATH = re.compile(r"^(?:--- a|\+\+\+ b)/([^\t\n]+)", re.M)
 
 
 class Calls:
@@ -96,7 +98,13 @@ def _shown(value: object) -> str:
 
 
 def _summary(call: ToolCall) -> str:
-    return " ".join(" ".join(_shown(value)[:200] for value in call.arguments.values()).split())[:200]
+    """One line for lists. Of an edit, it names the files."""
+    values = list(call.arguments.values())
+    if call.name == "apply_patch":
+        values = list(dict.fromkeys(_DIFF_PATH.findall(_shown(call.arguments.get("diff"))))) or values
+    elif call.name in ("write_file", "edit_file"):
+        values = [call.arguments.get("path", "")]
+    return " ".join(" ".join(_shown(value)[:200] for value in values).split())[:200]
 
 
 def _action(call: ToolCall) -> str:

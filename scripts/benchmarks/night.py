@@ -8,6 +8,7 @@ from pathlib import Path
 
 import psutil
 
+from dispatches import catalog
 from scripts.benchmarks import trials
 from scripts.benchmarks.agents import Opensrcer, pss_mib
 from tests.support import OPENSRCER
@@ -32,10 +33,10 @@ def rows() -> list[Row]:
 
 def _memory(agent: Opensrcer, count: int) -> Row:
     with trials.many_running(agent, count, "--detach"):
-        [daemon] = agent.residents()
-        [spare] = psutil.Process(daemon).children()
-        runs = [f"{pss_mib(keeper.pid):.0f}" for keeper in spare.children()]
-        alone = [f"{pss_mib(pid, descendants=False):.0f}" for pid in (daemon, spare.pid)]
+        keepers = [state.keeper for state in catalog.survey(agent.user.home.logs)[0] if state.status == "running"]
+        runs = [f"{pss_mib(keeper):.0f}" for keeper in keepers]
+        shared = (*agent.residents(), psutil.Process(keepers[0]).ppid())
+        alone = [f"{pss_mib(pid, descendants=False):.0f}" for pid in shared]
         agent.user.run("stop", "--all", code=0)
     return f"memory with {count} running: daemon; spare worker; each run", f"{'; '.join(alone)}; {', '.join(runs)} MiB"
 

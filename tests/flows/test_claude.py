@@ -132,7 +132,7 @@ def trial_it_holds_no_key_dies_with_the_worker_and_resumes_from_the_log(me, mode
     assert [request.turn for request in turns(server)] == [0, 1, 2, 3]
     assert "interrupted" in turns(server)[2].results[-1]
     assert is_gone(claude.pid)
-    until(lambda: not os.path.exists(env["HOME"]))
+    until(lambda: me.run("gc", code=0) and not os.path.exists(env["HOME"]))
 
 
 def trial_its_own_death_costs_no_turn(me, model, fix):
