@@ -5,9 +5,8 @@ import subprocess
 
 import pytest
 
-from opensrcer.code import locate as module
-from opensrcer.code.locate import locate
-from opensrcer.code.locate_source import Source, kind
+from opensrcer.code.locate import locate, rank
+from opensrcer.code.locate.source import Source, kind
 from opensrcer.git import Repo
 from tests.support import OPENSRCER, clean_env, make_repo, write
 
@@ -103,7 +102,7 @@ def test_only_visible_text_is_read(tmp_path):
 
 
 def test_of_a_huge_repository_the_likeliest_part_is_read(shop, monkeypatch):
-    monkeypatch.setattr(module, "_PROGRAM_BYTES", 200)
+    monkeypatch.setattr(rank, "_PROGRAM_BYTES", 200)
     assert [hit.path for hit in locate(shop, "`drawBadge` is blank")] == ["web/basket.js"]
 
 

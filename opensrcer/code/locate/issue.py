@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from opensrcer.code.locate_words import is_compound, terms, words
+from opensrcer.code.locate.words import is_compound, terms, words
 
 _LONGEST = 40_000
 _FILE = r"(?<![\w./@+-])([\w./@+-]{1,300}\.[A-Za-z]\w{0,6})"

@@ -5,7 +5,7 @@ from collections import Counter
 from functools import cached_property
 from typing import NamedTuple
 
-from opensrcer.code.locate_words import terms, words
+from opensrcer.code.locate.words import terms, words
 
 _PROGRAMS = frozenset(
     """py pyx js jsx mjs cjs ts tsx mts cts vue svelte rs go java kt kts scala groovy c h cc cpp cxx hh hpp hxx m mm cs

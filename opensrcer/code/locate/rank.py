@@ -1,4 +1,4 @@
-"""From an issue's text to the files and lines most likely at fault, with no index and no model."""
+"""Choosing the files to read, and weighing the evidence for each."""
 
 import math
 import re
@@ -10,12 +10,12 @@ import msgspec
 
 from opensrcer import git
 from opensrcer.code import files, grep
-from opensrcer.code.locate_files import Suspect, survey
-from opensrcer.code.locate_issue import Issue
-from opensrcer.code.locate_parts import Evidence, examine
-from opensrcer.code.locate_source import Part, Source, kind
-from opensrcer.code.locate_weights import ELSEWHERE, FILE, PART, SHORTLIST
-from opensrcer.code.locate_words import is_compound, terms, words
+from opensrcer.code.locate.issue import Issue
+from opensrcer.code.locate.parts import Evidence, examine
+from opensrcer.code.locate.source import Part, Source, kind
+from opensrcer.code.locate.suspects import Suspect, survey
+from opensrcer.code.locate.weights import ELSEWHERE, FILE, PART, SHORTLIST
+from opensrcer.code.locate.words import is_compound, terms, words
 from opensrcer.tool import ToolError
 
 _EXAMINED = 25

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, pairwise
 
-from opensrcer.code.locate_files import Suspect, relative
-from opensrcer.code.locate_issue import Issue
-from opensrcer.code.locate_source import Part
-from opensrcer.code.locate_words import Index, is_compound, stems, terms, words
+from opensrcer.code.locate.issue import Issue
+from opensrcer.code.locate.source import Part
+from opensrcer.code.locate.suspects import Suspect, relative
+from opensrcer.code.locate.words import Index, is_compound, stems, terms, words
 
 Evidence = dict[str, float]
 Parts = dict[Suspect, list[tuple[Part, Evidence]]]

@@ -6,9 +6,9 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 
-from opensrcer.code.locate_issue import Issue, Place
-from opensrcer.code.locate_source import Source
-from opensrcer.code.locate_words import Index, stems, terms, words
+from opensrcer.code.locate.issue import Issue, Place
+from opensrcer.code.locate.source import Source
+from opensrcer.code.locate.words import Index, stems, terms, words
 
 _GENERATED = re.compile(r"(?i)do not edit|(?:auto-?|automatically |code )generated")
 
