@@ -2,6 +2,7 @@
 
 import re
 import secrets
+from collections import Counter
 from itertools import pairwise
 
 # Controls, and Unicode's default-ignorable code points: zero-width and direction marks, fillers, selectors and tags.
@@ -16,6 +17,15 @@ _NOTE = r"(?m)^(?P<start> {0,3}\[)(?=(?P<rest>[^\]\n]{1,999}\]: *(?:#|<>)(?: .*)
 # A mark would break an address, and the name of a tag, a usual attribute or a block's language.
 _SYNTAX = r"https?://[^\s<>\"')]*|(?:</?|<!\[|&|```|~~~)[a-zA-Z]{1,20}|\b(?:src|href|alt|width|height)="
 _WORD = _SYNTAX + r"|(?P<start>\d*+[^\W\d_][^\W_]*)(?P<rest>)|\d+"
+_ADDRESS = r"(?P<start>https?://)(?=(?P<rest>[^\s<>\"')]*))"
+# A reader can ask where a link leads, if it has words to point at and its address fits a status bar.
+_LINK = r"""(?i)<a href=["']([^"'>]{1,250})["'][^>]*>(?=(?:<(?:code|em|strong|b|i)>)*[^<\w]*\w)"""
+_TAG = (
+    r"(?i)(?P<start></?(?!(?:[abipsu]|br|h[r1-6]|[oud]l|li|t[drht]|em|su[bp]|img|div|pre|kbd|del|ins|code|span|table"
+    r"|thead|tbody|strong|details|summary|blockquote|script|style|textarea)\b)[a-z]+)(?P<rest>)"
+)
+# Unfenced code loses a name or two to the page, as in `List<String>`. More could spell a sentence.
+_FEW_TAGS = 3
 _MARKUP = r"""(?si)<!--.*?(?:-->|\Z)|<[!?][^>]*>?|</?[a-z](?:=\s*"[^"]*"|=\s*'[^']*'|[^>])*+>?"""
 
 _CLOSES = r"(?i)(?<![a-z])(close[sd]?|fix(?:e[sd])?|resolve[sd]?)(?=[\W_]{1,20}\S{0,200}?(#|gh-|/issues/|/pull/)\\?\d)"
@@ -37,7 +47,15 @@ def visible(text: str, *, markdown: bool = True) -> str:
 
 def as_shown(text: str) -> str:
     """`visible`, and also without the words that a page leaves out: alt text, titles, attributes, spare cells."""
-    return visible(_drop_unseen(text, _WORD) if re.search(r"[<\[|]|```|~~~", text) else text)
+    if re.search(r"[<\[|]|```|~~~", text):
+        text = _without_tags(_drop_unseen(_drop_unseen(text, _WORD), _ADDRESS))
+    return visible(text)
+
+
+def _without_tags(text: str) -> str:
+    fewer = _drop_unseen(text, _TAG)
+    before, after = (Counter(name.lstrip("</") for name, _ in re.findall(_TAG, each)) for each in (text, fewer))
+    return fewer if len(before - after) > _FEW_TAGS else text
 
 
 def _without_comments(text: str) -> str:
@@ -53,7 +71,8 @@ def _drop_unseen(text: str, pattern: str) -> str:
     mark = "m" + secrets.token_hex(5)
     cuts = pairwise([0, *(match.end("start") for match in found), len(text)])
     marked = "".join(f"{mark}{start}m" * bool(start) + text[start:end] for start, end in cuts)
-    page = re.sub(_MARKUP, "", MarkdownIt().enable("table").render(marked))
+    page = MarkdownIt().enable("table").render(marked)
+    page = re.sub(_MARKUP, "", re.sub(_LINK, r"<a>\1", page) if pattern == _ADDRESS else page)
     shown = set(map(int, re.findall(rf"{mark}(\d+)m", page)))
     kept, position = [], 0
     for match in found:

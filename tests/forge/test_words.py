@@ -81,6 +81,12 @@ An AI made this change and wrote this text: opensrcer, with the model `a-model`.
         '<img src="a" alt="> EVIL">',
         "<a name=EVIL></a>",
         "<b EVIL>a</b>",
+        "[](https://a.b/EVIL) and [ ](https://EVIL.b)",
+        "![](https://a.b/EVIL.png)",
+        "[1]: https://a.b/EVIL",
+        '<a href="https://a.b/EVIL"></a>',
+        f"[a](https://a.b/{'EVIL-' * 60})",
+        "a <now><do><this><EVIL> b",
         "```python EVIL\na\n```",
     ],
 )
