@@ -5,49 +5,27 @@ the log lacks. Whenever the conversation takes a turn that it can't follow, it i
 """
 
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
-from dispatches.journal import Journal
 from opensrcer.agent.claude.bodies import relayed
 from opensrcer.agent.claude.process import Process
 from opensrcer.agent.claude.relay import Call
 from opensrcer.agent.loop import Agent, Stop
-from opensrcer.agent.model import Model, Rejected
+from opensrcer.agent.model import Rejected
 from opensrcer.agent.providers.protocol import Message, Request
 from opensrcer.errors import Refusal
 from opensrcer.events.conversation import ToolResult
 from opensrcer.home import Home
-from opensrcer.settings import Effort, Options
-from opensrcer.tool import Tool
+from opensrcer.settings import Effort
 
 MOST_REJECTIONS = 5
 
 
 class ClaudeCode(Agent):
-    def __init__(
-        self,
-        journal: Journal,
-        model: Model,
-        system: str,
-        tools: Sequence[Tool],
-        settings: Options,
-        *,
-        after_change: Callable[[], None] = lambda: None,
-    ) -> None:
-        super().__init__(journal, model, system, tools, settings, after_change=after_change)
-        if model.route.provider != "anthropic":
-            raise Refusal(f"Claude Code can't drive {model.name}. Choose a Claude model, or --engine builtin.")
-        program = shutil.which("claude")
-        if program is None:
-            raise Refusal(
-                "`claude` is not on your PATH. Install it with `npm install -g @anthropic-ai/claude-code` "
-                "and resume, or use --engine builtin."
-            )
-        self._program, self._route = program, model.route
-        self._process: Process | None = None
-        self._known: list[Message] = []
-        """The conversation as far as the reply that Claude Code is waiting for."""
+    _process: Process | None = None
+    _known: Sequence[Message] = ()
+    """The conversation as far as the reply that Claude Code is waiting for."""
 
     def run(self, max_turns: int | None = None, effort: Effort | None = None) -> Stop:
         try:
@@ -56,12 +34,12 @@ class ClaudeCode(Agent):
             self._end_process()
 
     def _complete(self, request: Request) -> None:
-        if self._model.route != self._route:  # The fallback model has taken over.
+        if self._model.name != self._settings.model:  # The fallback model has taken over.
             self._end_process()
             return super()._complete(request)
         call = self._follow(request.messages)
         process = self._process if call and self._process else self._start(request)
-        self._known = []
+        self._known = ()
         self._relay(process, call or process.first_call(), request)
         self._known = list(self.history.messages)
         return None
@@ -76,16 +54,24 @@ class ClaudeCode(Agent):
 
     def _start(self, request: Request) -> Process:
         self._end_process()
+        if self._model.route.provider != "anthropic":
+            raise Refusal(f"Claude Code can't drive {self._model.name}. Choose a Claude model, or --engine builtin.")
+        program = shutil.which("claude")
+        if program is None:
+            raise Refusal(
+                "`claude` is not on your PATH. Install it with `npm install -g @anthropic-ai/claude-code` "
+                "and resume, or use --engine builtin."
+            )
         state = self._journal.state
         # Named after the dispatch, so that it is deleted with its trees even if this worker is killed.
         folder = Home(self._journal.path.parent.parent).trees / f"{state.id}.claude{state.runs}"
-        self._process = Process(self._program, folder, self._route.model, request, self._settings.idle_timeout)
+        self._process = Process(program, folder, self._model.route.model, request, self._settings.idle_timeout)
         return self._process
 
     def _relay(self, process: Process, call: Call, request: Request) -> None:
         """Claude Code is told of a rejection, since it may do without the option that a model or gateway lacks."""
         for attempts_left in reversed(range(MOST_REJECTIONS)):
-            theirs = relayed(call.body | {"model": self._route.model}, call.betas, request)
+            theirs = relayed(call.body | {"model": self._model.route.model}, call.betas, request)
             try:
                 self._model.complete(replace(request, relayed=theirs))
             except Rejected as rejection:
