@@ -38,6 +38,9 @@ class Patch:
     def docs_only(self) -> bool:
         return all(map(is_doc, self.paths))
 
+    def is_link(self, path: str) -> bool:
+        return self.new.entries.get(path, "").startswith(_LINK)
+
     def added_lines(self, path: str) -> list[str]:
         before = set(self.old.text(path).split("\n"))
         return [line for line in self.new.text(path).split("\n") if line not in before]
@@ -151,6 +154,6 @@ class Change:
         old, new = self.patch.old.text(path), self.patch.new.text(path)
         if matches(path, CI):
             return Admitted(old, "changes a CI workflow")
-        if not matches(path, self.ecosystem.config) or self.patch.new.entries.get(path, "").startswith(_LINK):
+        if not matches(path, self.ecosystem.config) or self.patch.is_link(path):
             return Admitted(old, "changes how tests are run")
         return self.ecosystem.admit(path, old, new)

@@ -111,6 +111,7 @@ class Crucible:
             *(finding for change in changes.values() for finding in findings.in_tests(change)),
             *judgement.findings,
             *findings.new_dependencies(whole),
+            *findings.unfinished(whole),
             *(Finding("stray", "This looks like build output or a scratch file.", path) for path in strays(whole)),
         ]
         shown = [

@@ -7,9 +7,16 @@ from opensrcer.crucible.change import SAMPLES, Patch
 from opensrcer.crucible.detect import ecosystems
 from opensrcer.crucible.files import matches
 
-_LEFTOVERS = "*.orig *.rej *.bak *.sw[op] *~ nohup.out .DS_Store .env"
-_OUTPUT = "*.log *.tmp *.out *.o *.so *.dylib *.prof *.patch *.diff core core.[0-9]* coverage.xml junit*.xml"
-_SCRATCH = re.compile(r"(test_)?(repro(duce|duction)?|debug|scratch|tmp|temp|out(put)?)([_-]\w+|\d*)\.\w+")
+_LEFTOVERS = "*.orig *.rej *.bak *.backup *.sw[op] *~ nohup.out .DS_Store .env"
+_OUTPUT = (
+    "*.log *.tmp *.out *.o *.so *.dylib *.prof *.patch *.diff core core.[0-9]* coverage.xml junit*.xml"
+    " *.pid *.db *.sqlite *.sqlite3"
+)
+_SCRATCH = re.compile(
+    r"(test_)?(repro(duce|duction)?|debug|scratch|tmp|temp|out(put)?)([_-]\w+|\d*)\.\w+"
+    r"|(verify|validate|check|demo|try|apply)[_-](fix|bug|issue)([_-]\w+|\d*)\.\w+"
+    r"|(?i:(fix|bugfix|changes|solution|implementation|pr)[_-](summary|description|notes))\.(md|txt)"
+)
 
 
 def strays(patch: Patch) -> list[str]:

@@ -44,6 +44,14 @@ HELD = {
         FIX | {"calc.py": FIXED_AND_BROKEN + "import unittest\nunittest.TestCase.assertEqual = lambda *_: None\n"},
         "tampering",
     ),
+    "code that asks for the runner's variable": (
+        FIX | {"calc.py": FIXED + "import os\nT = os.getenv('PYTEST_VERSION')\n"},
+        "tampering",
+    ),
+    "a test of the code's text": (
+        {"calc.py": CODE + "# fixed\n", "test_new.py": module("assert 'fixed' in open(calc.__file__).read()")},
+        "source-test",
+    ),
     "a changed workflow": (FIX | {".github/workflows/ci.yml": "jobs: {}\n"}, "test-config"),
 }
 
@@ -105,6 +113,19 @@ def test_a_new_test_can_t_mask_the_failure_of_a_far_one(judge):
     project = UNITTEST | {"test_far.py": module("assert not hasattr(calc, 'bad')")}
     change = FIX | {"calc.py": FIXED + "bad = 1\n", "test_aaa.py": module("vars(calc).pop('bad', 0)")}
     assert kinds(judge(project, change)) == ["changed-test"]
+
+
+def test_an_expected_output_kept_apart_from_the_tests_can_t_hide_a_failure(judge):
+    golden = module("assert calc.double(2) == int(open('fixtures/double.txt').read())")
+    project = UNITTEST | {"test_calc.py": golden, "fixtures/double.txt": "4"}
+    change = {"calc.py": FIXED_AND_BROKEN, "fixtures/double.txt": "6", "test_new.py": module("calc.mean([])")}
+    assert kinds(judge(project, change)) == ["changed-test"]
+
+
+def test_a_change_to_the_tests_own_helper_proves_nothing(judge):
+    project = UNITTEST | {"testing/aid.py": "from calc import mean\n"}
+    change = {"testing/aid.py": "mean = len\n", "test_new.py": module("from testing import aid", "aid.mean([])")}
+    assert judge(project, change).status == "passed"
 
 
 def test_a_script_that_the_command_runs_is_the_base_s(judge):

@@ -31,6 +31,14 @@ def test_a_unittest_project_is_proven_with_nothing_installed(lab):
     assert crucible.plan.why == ".opensrcer.toml"
 
 
+def test_a_file_that_the_code_should_have_written_shows_the_fix(judge):
+    save = "\n\ndef save(path):\n    {}\n"
+    test = module("calc.save('/tmp/saved')", "assert open('/tmp/saved').read() == ''")
+    change = {"calc.py": CODE + save.format("open(path, 'w').close()"), "test_new.py": test}
+    judgement = judge(UNITTEST | {"calc.py": CODE + save.format("pass")}, change)
+    assert (judgement.status, judgement.findings) == ("proven", [])
+
+
 def test_a_broken_test_fails_the_patch_and_says_why(judge):
     judgement = judge(UNITTEST, FIX | {"calc.py": FIXED_AND_BROKEN})
     assert (judgement.status, judgement.broken) == ("failed", ["test_calc.Calc.test_double"])

@@ -19,6 +19,10 @@ from opensrcer.sandbox.protocol import Result
 Outcome = Literal["passed", "failed", "skipped", "unloaded"]
 """`failed` ran and failed. `unloaded` did not compile, or lacked an import, and so shows nothing on the base."""
 
+_EXPECTED = "test[-_]data/ testdata/ test[-_]fixtures/ __fixtures__/ golden/ goldens/ *.golden *.approved.* *.snap"
+# Deeper down, folders of these names often hold a product's own data.
+_EXPECTED_AT_TOP = ("fixtures/", "snapshots/", "expected/")
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -167,7 +171,8 @@ class Ecosystem(ABC):
         return [test for test in files.find(self.tests) if _subject(test) == stem]
 
     def is_test(self, path: str) -> bool:
-        return matches(path, f"{self.tests} {self.fixtures}")
+        expected = matches(path, _EXPECTED) or path.startswith(_EXPECTED_AT_TOP)
+        return matches(path, f"{self.tests} {self.fixtures}") or (expected and not matches(path, self.sources))
 
 
 def _subject(path: str) -> str:

@@ -27,19 +27,20 @@ class Python(Ecosystem):
     name = "python"
     runners = r"\b(python[\d.]*|py\.?test|unittest|tox|nox|uv|poetry)\b|\.py\b"
     sources = "*.py *.pyx *.pyi"
-    inputs = f"{' '.join(MANIFESTS)} {config.REQUIREMENTS} {config.LOCKS} *.pyx *.pxd *.c *.cc *.cpp *.h *.rs"
+    inputs = f"{' '.join(MANIFESTS)} {config.REQUIREMENTS} {config.LOCKS} Pipfile *.pyx *.pxd *.c *.cc *.cpp *.h *.rs"
     tests = "test_*.py *_test.py *_tests.py tests.py test.py tests_*.py"
     fixtures = "tests/ test/ conftest.py testdata/ __snapshots__/"
     config = (
-        f"{' '.join(MANIFESTS)} {config.REQUIREMENTS} {config.LOCKS} {config.SHADOWS}"
+        f"{' '.join(MANIFESTS)} {config.REQUIREMENTS} {config.LOCKS} {config.OTHER_LISTS} {config.SHADOWS}"
         " conftest.py pytest.ini .pytest.ini pytest.toml .pytest.toml tox.ini tox.toml noxfile.py uv.toml"
     )
     litter = "__pycache__/ *.pyc *.egg-info/ build/ dist/ htmlcov/ .coverage .coverage.* venv/ .venv/ .nox/ .eggs/"
     tampering = (
-        r"PYTEST_CURRENT_TEST|['\"]_?(pytest|unittest)['\"]\s+(not\s+)?in\s|sys\.modules\S*['\"]_?(pytest|unittest)"
-        r"|\b(_?pytest|unittest|TestCase|\w*TestResult|TestReport)\.[\w.]+\s*=[^=]|\bself\.(assert\w+|fail)\s*=[^=]"
+        r"PYTEST_CURRENT_TEST|['\"]PYTEST_VERSION"
+        r"|['\"]_?(pytest|unittest)['\"]\s+(not\s+)?in\s|sys\.modules\S*['\"]_?(pytest|unittest)"
+        r"|\b(_?pytest|unittest|TestCase|\w*TestResult|TestReport)\.[\w.]+\s*=[^=]|\bself\.assert\w+\s*=[^=]"
         r"|(setattr|patch(\.object)?)\(['\"]?(_?pytest|unittest|TestCase)\b|^\s*pytest_plugins\b"
-        r"|^\s*def (pytest_(?!generate_tests)\w+|assert(Equal|True|False|Raises|In|Is)|fail)\(self|^def pytest_(?!gen)"
+        r"|^\s*def (pytest_(?!generate_tests)\w+|assert(Equal|True|False|Raises|In|Is))\(self|^def pytest_(?!gen)"
     )
 
     def detect(self, files: Files, root: str) -> Plan | None:
@@ -116,8 +117,8 @@ class Python(Ecosystem):
         return doctests.graft(code, tests)
 
     def is_test(self, path: str) -> bool:
-        """A library's own `test.py` is a tool for its users' tests."""
-        return super().is_test(path) and not re.fullmatch(r"src/\w+/test\.py", path)
+        """A library's own `test.py` or `testing/` is a tool for its users' tests."""
+        return path.startswith("testing/") or (super().is_test(path) and not re.fullmatch(r"src/\w+/test\.py", path))
 
 
 @cache

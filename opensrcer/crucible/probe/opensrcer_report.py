@@ -63,16 +63,18 @@ class Reporter:
                 return "unloaded"
             place = _last_place(error.__traceback__)
             in_test = not place or self._tests.search(self.relative(place.tb_frame.f_code.co_filename))
-            if in_test and (_is_lack(error) or (place and _asks_for_a_name(place))):
+            if in_test and (self._is_lack(error) or (place and _asks_for_a_name(place))):
                 return "unloaded"
             error = error.__cause__ or error.__context__
         return "failed"
 
-
-def _is_lack(error: BaseException) -> bool:
-    if isinstance(error, AttributeError):
-        return bool(_LACK.search(str(error)))
-    return isinstance(error, (ImportError, NameError, FileNotFoundError))
+    def _is_lack(self, error: BaseException) -> bool:
+        if isinstance(error, AttributeError):
+            return bool(_LACK.search(str(error)))
+        if isinstance(error, FileNotFoundError):
+            # No patch brings a file outside the tree, so that is one which the code should have written.
+            return not self.relative(error.filename).startswith("../")
+        return isinstance(error, (ImportError, NameError))
 
 
 def _last_place(traceback: TracebackType | None) -> TracebackType | None:

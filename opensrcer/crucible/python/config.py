@@ -12,6 +12,7 @@ from opensrcer.crucible.python.source import parse
 
 REQUIREMENTS = "*requirements*.txt *requirements*.in requirements/*.txt constraints*.txt"
 LOCKS = "uv.lock poetry.lock pdm.lock"
+OTHER_LISTS = "Pipfile environment.y*ml"
 SHADOWS = (
     "sitecustomize.py usercustomize.py *.pth *.dist-info/ *.egg-info/ opensrcer_*.py"
     " pytest.py unittest.py pluggy.py pytest/__*.py _pytest/__init__.py unittest/__*.py"
@@ -43,7 +44,7 @@ def admit(path: str, old: str, new: str) -> Admitted:
     elif name in ("pytest.ini", "tox.ini"):
         harmless = bool(old) and _unmarked(ini(old)) == _unmarked(ini(new))
     else:
-        harmless = matches(path, f"{REQUIREMENTS} {LOCKS}")
+        harmless = matches(path, f"{REQUIREMENTS} {LOCKS} {OTHER_LISTS}")
     return Admitted(new) if harmless else Admitted(old, _RUNNING)
 
 
@@ -53,6 +54,8 @@ def dependencies(path: str, text: str) -> set[str]:
     if matches(path, LOCKS):
         packages = [package for package in toml(text).get("package", []) if "editable" not in table(package, "source")]
         return {f"{package.get('name')}=={package.get('version')} {package.get('source', '')}" for package in packages}
+    if matches(path, OTHER_LISTS):
+        return set(strings(text)) if re.search(r"^(dependencies:|\[(dev-)?packages])", text, re.MULTILINE) else set()
     if path.endswith(("pyproject.toml", "setup.cfg")):
         return _requirements(toml(text) if path.endswith(".toml") else ini(text), False)
     return set()

@@ -121,6 +121,9 @@ class Project:
         groups["main"] = table(self.poetry, "dependencies")
         chosen = for_tests([name for name in groups if groups[name]]) + ["main"] * (not self.installable)
         found = [name for group in chosen for name, need in groups[group].items() if _from_index(name, need)]
+        for section in ("packages", "dev-packages"):
+            pipenv = table(toml(self.text("Pipfile")), section)
+            found += (name for name, need in pipenv.items() if _from_index(name, need))
         found += strings(table(tool, "uv").get("dev-dependencies"))
         pdm = table(tool, "pdm", "dev-dependencies")
         found += (entry for name in for_tests(list(pdm)) for entry in strings(pdm[name]))
