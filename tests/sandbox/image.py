@@ -7,7 +7,9 @@ import sys
 import tarfile
 from pathlib import Path
 
-_TOOLS = "bash cat chmod env grep head ls mkdir nohup setsid sleep touch yes"
+import uv
+
+_TOOLS = "bash cat chmod env grep head ls mkdir nohup rm setsid sleep touch yes"
 _MODULES = """
 import sys, socket, encodings.idna, time, os
 print(*(getattr(module, "__file__", "") or "" for module in sys.modules.values()))
@@ -18,7 +20,7 @@ def build(name, folder, env):
     python = Path(sys.executable).resolve()
     modules = subprocess.check_output([python, "-IS", "-c", _MODULES], text=True).split()
     programs = {f"bin/{tool}": shutil.which(tool) for tool in _TOOLS.split()} | {str(python): str(python)}
-    native = [*programs.values(), *(module for module in modules if module.endswith(".so"))]
+    native = [*programs.values(), uv.find_uv_bin(), *(module for module in modules if module.endswith(".so"))]
     libraries = re.findall(r"(/\S+) \(0x", subprocess.check_output(["ldd", *native], text=True))
     with tarfile.open(folder / "image.tar", "w", dereference=True) as archive:
         for place, file in (programs | {file: file for file in {*modules, *libraries}}).items():
