@@ -21,6 +21,8 @@ _CREDENTIAL = re.compile(
         \.(ssh|aws|azure|gnupg|kube|docker|gcloud|secrets?)/.*
       | ( \.env(rc)?([._-][^/]*)? | [^/]*\.env | \.dev\.vars | \.flaskenv
         | [._]netrc | \.(npmrc|yarnrc\.yml|pypirc|pgpass|htpasswd|git-credentials|s3cfg|boto|my\.cnf|dockercfg)
+        | \.(mcp\.json|databrickscfg|sentryclirc|terraformrc|\w+_history) | pip\.(conf|ini) | wp-config\.php
+        | local[_-]settings\.py | [^/]*\.local\.(json|ya?ml|toml) | [^/]*firebase-adminsdk[^/]*\.json | [^/]*\.ovpn
         | id_(rsa|dsa|ecdsa|ed25519)[^/]* | kubeconfig | local\.settings\.json | auth\.json
         | [^/]*\.(pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|keytab|tfvars|tfvars\.json|tfstate)
         | ([^/]*[._-])? (credentials?|secrets?|token|passwords?|api[_-]?keys?) (\.(json|ya?ml|toml|ini|txt|csv|xml))?

@@ -116,3 +116,9 @@ def test_a_private_checkout_shows_installed_packages_on_request(tools_for, tmp_p
     tools = Tools(checkout.tree, checkout.git_dir)
     assert tools("read_file", path="node_modules/x/index.js") == "1\tfunction run() {}"
     assert tools("search", pattern="run") == "a.js\n  1: run()"
+
+
+@pytest.mark.parametrize("name", [".mcp.json", "app/local_settings.py", "tool/settings.local.json", "pip.conf"])
+def test_a_person_s_own_settings_count_as_credentials(name):
+    assert files.is_credential(name)
+    assert not files.is_credential(f"{name}.example")
