@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from dispatches.events import Batch, Queued
 from opensrcer.events.conversation import ApprovalAnswered, ApprovalAsked, Reply, Stream, ToolResult, ToolStarted
-from opensrcer.events.work import Note, Phase
+from opensrcer.events.work import Note, Phase, Published
 from tests.standins.model import KEY
 from tests.support import until
 from tests.web.browsing import serious_findings, visit
@@ -124,6 +124,30 @@ def test_lists_put_people_first_and_the_buttons_act(user, context):
     page.get_by_role("button", name="Deny").click()
     [answer] = until(lambda: user.events(waiting.id, ApprovalAnswered))
     assert (answer.id, answer.allowed) == ("7", False)
+
+
+def test_approve_and_follow_up_reach_the_log(user, context):
+    waiting = Live(user, ApprovalAsked("7", "shell", "make")).end(None, "", "waiting")
+    published = Live(user, Published("https://example.com/a/b/pull/1", 1, "a/b", "fix", "c", "t")).end("published")
+    page = visit(context, user, "/settings")
+    for count, name in enumerate(("Anthropic", "GitHub"), 1):
+        page.get_by_label(f"{name} key").fill(KEY)
+        page.keyboard.press("Enter")
+        expect(page.get_by_text("Saved")).to_have_count(count)
+
+    page = visit(context, user, f"/d/{waiting.id}")
+    page.get_by_role("button", name="Approve").click()
+    [answer] = until(lambda: user.events(waiting.id, ApprovalAnswered))
+    assert (answer.id, answer.allowed) == ("7", True)
+    expect(page.get_by_role("button", name="Approve")).to_have_count(0)
+
+    page = visit(context, user, f"/d/{published.id}")
+    page.get_by_role("button", name="Follow up…").click()
+    page.get_by_label("Total budget").fill("3")
+    page.keyboard.press("Enter")
+    [queued] = until(lambda: [event for event in user.events(published.id, Queued) if event.task == "follow-up"])
+    assert queued.budget_usd == 3
+    expect(page.locator("dialog")).to_have_count(0)
 
 
 def test_stop_and_stop_all(host, context):
