@@ -59,11 +59,14 @@ class Files:
             self._found[globs, under] = [path for path in inside if matches(path[len(under) :], globs)]
         return list(self._found[globs, under])
 
+    @property
+    def workflows(self) -> list[str]:
+        return self.find(".github/workflows/*.y*ml .gitlab-ci.yml .travis.yml .circleci/config.yml")
+
     @cached_property
     def ci(self) -> list[str]:
         """Every shell line of the CI workflows, those of workflows named for testing first."""
-        workflows = self.find(".github/workflows/*.y*ml .gitlab-ci.yml .travis.yml .circleci/config.yml")
-        workflows.sort(key=lambda path: not re.search(r"test|\bci\b|main", path))
+        workflows = sorted(self.workflows, key=lambda path: not re.search(r"test|\bci\b|main", path))
         return [line for path in workflows for line in _shell_lines(self.text(path))]
 
 

@@ -8,6 +8,7 @@ from tests.crucible.projects import CASES, CODE, FIX, FIXED_AND_BROKEN
 from tests.support import make_repo
 
 SUITE = {"tests/test_a.py": ""}
+SITE = {"site/manage.py": "import django", "site/shop/tests.py": ""}
 PROJECT = '[project]\nname = "a"\nversion = "1"\n'
 
 
@@ -37,6 +38,13 @@ def workflow(line):
             "DJANGO_SETTINGS_MODULE=a.b python -m django test",
         ),
         (SUITE | {"manage.py": "import django"}, "python manage.py test"),
+        (SITE, "python site/manage.py test site/"),
+        (SITE | workflow("cd site && python manage.py test"), "python site/manage.py test site/"),
+        (SITE | SUITE, "python -m pytest"),
+        (
+            SUITE | {"app/a.py": ""} | workflow("PYTHONPATH=${{ github.workspace }}/app:. pytest"),
+            'PYTHONPATH="$PYTHONPATH:$PWD/app" python -m pytest',
+        ),
         (SUITE | {".github/workflows/ci.yml": "{ not yaml", "pyproject.toml": "not toml"}, "python -m pytest"),
     ],
 )
@@ -68,6 +76,9 @@ def test_the_command_is_found(files, command):
             "install b 'Django<6' pytest",
         ),
         ({"pytest.ini": "[pytest]\naddopts = --cov a"}, "pytest-cov"),
+        ({"Pipfile": "[packages]\nsix = '*'"}, "install six pytest"),
+        (workflow("pip install -U pytest six && make it"), "install six pytest"),
+        ({"ci/requirements.txt": ""} | workflow("pip install -r ci/requirements.txt"), "-r ci/requirements.txt"),
     ],
 )
 def test_what_the_tests_need_is_installed(files, words):

@@ -21,7 +21,15 @@ def _find(project: Project) -> str:
 
 
 def test(project: Project, tests: list[str]) -> tuple[str, str]:
-    """The command, and why. A project that names pytest anywhere gets it, since it runs unittest's tests too."""
+    """The command, and why."""
+    command, why = _runner(project, tests)
+    folders = "".join(f":$PWD/{folder}" for folder in project.import_folders)
+    return f'PYTHONPATH="$PYTHONPATH{folders}" {command}' if folders else command, why
+
+
+def _runner(project: Project, tests: list[str]) -> tuple[str, str]:
+    """A project that names pytest anywhere gets it, since it runs unittest's tests too."""
+    manage = _manage(project)
     declared, django = project.declared, project.django_settings
     for where, line in declared:
         if (found := _PYTEST.search(line)) and "install" not in line:
@@ -32,12 +40,27 @@ def test(project: Project, tests: list[str]) -> tuple[str, str]:
     for where, line in declared:
         if found := _DJANGO.search(line):
             runner = found[0].removeprefix("./").replace("django-admin", "-m django")
+            runner = manage if manage and runner.endswith("manage.py test") else runner
             return f"{django}python {runner}", f"the project's own runner, as in {where}"
         if found := _UNITTEST.search(line):
             return f"python -m unittest{found[1]}", f"unittest, as in {where}"
-    if project.text("manage.py") and not any("pytest" in project.text(path) for path in project.requirement_files):
-        return "python manage.py test", "manage.py is Django's runner"
+    if manage and not any("pytest" in project.text(path) for path in project.requirement_files):
+        return f"python {manage}", "manage.py is Django's runner"
     return shlex.join(["python", "-m", "pytest", *_unusual(tests)]), "tests, with no runner declared"
+
+
+def _manage(project: Project) -> str:
+    """Django's runner. `startproject` puts it in a folder of its own, which is then where the tests are sought."""
+    if project.text("manage.py"):
+        return "manage.py test"
+    paths = (path.removeprefix(project.root) for path in project.files.find("manage.py", project.root))
+    for path in paths:
+        folder = path.removesuffix("manage.py")
+        is_site = re.fullmatch(r"(?!test|example|demo|doc)[\w-]+/", folder) and "django" in project.text(path)
+        suite = project.files.find("test*.py", project.root)
+        if is_site and all(test.startswith(project.root + folder) for test in suite):
+            return f"{path} test {folder}"
+    return ""
 
 
 def _arguments(project: Project, text: str) -> list[str]:

@@ -105,12 +105,14 @@ class Project:
 
     @property
     def requirement_files(self) -> list[str]:
-        paths = (
-            path.removeprefix(self.root) for path in self.files.find("*requirements*.txt requirements/", self.root)
-        )
+        found = self.files.find("*requirements*.txt requirements/", self.root)
+        paths = [path.removeprefix(self.root) for path in found]
         near = [path for path in paths if re.fullmatch(r"((requirements|tests?)/)?[^/]+\.txt", path)]
         plain = [path for path in near if path == "requirements.txt"]
-        return plain + for_tests(near)
+        if (chosen := plain + for_tests(near)) or self.installable:
+            return chosen
+        installed = " ".join(self._ci(r"pip3? install .*")).split()
+        return [path for path in paths if path in installed and not re.search(r"doc|lint", path)][:1]
 
     @property
     def requirements(self) -> list[str]:
@@ -134,9 +136,15 @@ class Project:
         found += _tox_deps(strings(self.tox.get("deps"))) + strings(table(self.cfg, "options").get("tests_require"))
         for listing in re.findall(r"tests_require\s*=\s*\[(.*?)\]", self.text("setup.py"), re.DOTALL):
             found += re.findall(r"['\"]([\w.-]+)[^'\"]*['\"]", listing)
-        for line in self._ci(r"pip install (.*\bpytest\b.*)"):
-            found += [word for word in line.split() if re.fullmatch(r"pytest-[\w-]+|mock|hypothesis|freezegun", word)]
-        return list(dict.fromkeys(filter(_is_requirement, found)))
+        return list(dict.fromkeys(filter(_is_requirement, found + self._beside_pytest)))
+
+    @property
+    def _beside_pytest(self) -> list[str]:
+        """Of what CI installs with pytest, the tools for tests, or all of it if nothing else lists what is needed."""
+        lines = self._ci(r"pip3? install ([^&;|#]*\bpytest\b[^&;|#]*)")
+        declared = self.installable or self.requirement_files
+        wanted = r"pytest-[\w-]+|mock|hypothesis|freezegun" if declared else r"(?!pytest$)[a-zA-Z][\w-]*(==[\w.]+)?"
+        return [word for line in lines for word in line.split() if re.fullmatch(wanted, word)]
 
     @property
     def pytest_settings(self) -> str:
@@ -179,6 +187,15 @@ class Project:
         text = "\n".join((self.text("tox.ini"), *(line for _, line in self.declared)))
         found = re.search(r"(?:DJANGO_SETTINGS_MODULE ?= ?|--settings[= ])([\w.]+)", text)
         return f"DJANGO_SETTINGS_MODULE={found[1]} " if found else ""
+
+    @property
+    def import_folders(self) -> list[str]:
+        """The package's folders that CI, tox or the Makefile puts on PYTHONPATH, beyond those that always are."""
+        texts = (*map(self.files.text, self.files.workflows), self.text("tox.ini"), self.text("Makefile"))
+        values = re.findall(r"\bPYTHONPATH *:?[=:] *((?:\$\{\{.*?}}|\S)+)", "\n".join(texts))
+        named = (word.strip("./").removeprefix(self.root) for word in re.findall(r"[\w./-]+", " ".join(values)))
+        folders = [name for name in dict.fromkeys(named) if name not in ("", "src", "lib")]
+        return [name for name in folders if self.files.find("*.py", f"{self.root}{name}/")]
 
     def _ci(self, pattern: str) -> list[str]:
         found = (re.search(pattern, line) for line in self.files.ci)
