@@ -94,6 +94,11 @@ class State(Struct, kw_only=True):
     ending: "Ending | None" = None
 
     @property
+    def closed_usd(self) -> float:
+        """What the runs that have closed cost."""
+        return sum(usd for _, usd in self.spending)
+
+    @property
     def charged_usd(self) -> float:
         """The most that can have been billed."""
         known = self.cost_usd + sum(self.reserved.values())

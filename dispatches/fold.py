@@ -90,7 +90,7 @@ def closing(state: State, at: datetime, ran_s: float) -> e.Closed:
     else:
         ending = e.Ending("crashed", f"The worker died {crashes} times.")
     cost = state.charged_usd
-    spent = round(cost - sum(usd for _, usd in state.spending), 9)
+    spent = round(cost - state.closed_usd, 9)
     summary = structs.replace(
         state,
         status=ending.status,

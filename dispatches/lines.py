@@ -1,5 +1,6 @@
 """An event as one line: a half for people, a tab, and a half for programs."""
 
+import json
 import re
 from functools import cache
 from typing import Any, Union
@@ -20,7 +21,12 @@ class _Typed(msgspec.Struct):
 
 
 def encode(event: Event) -> bytes:
-    data = _encoder.encode(event)
+    try:
+        data = _encoder.encode(event)
+    except UnicodeEncodeError:  # A file's name need not be UTF-8.
+        data = json.dumps(msgspec.to_builtins(event), ensure_ascii=False, separators=(",", ":")).encode(
+            errors="replace"
+        )
     if not data.isascii() or b"\x7f" in data:
         data = _UNSAFE.sub(lambda match: b"\\u%04x" % ord(match[0].decode()), data)
     return f"{event.at:%Y-%m-%dT%H:%M:%S.%f}"[:-3].encode() + f"Z {describe(event)}\t".encode() + data + b"\n"

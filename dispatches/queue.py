@@ -38,7 +38,7 @@ def day_usd(states: list[State], now: datetime) -> float:
 def _granted_usd(state: State) -> float:
     if state.status != "running":
         return 0.0
-    return max(state.ceiling_usd, state.charged_usd) - sum(usd for _, usd in state.spending)
+    return max(state.ceiling_usd, state.charged_usd) - state.closed_usd
 
 
 def _retry_at(state: State) -> datetime:
@@ -93,7 +93,7 @@ class _Books:
         if not usd or batch is None or batch.budget_usd is None:
             return None
         members = [other for other in self.states if other.batch and other.batch.id == batch.id]
-        left = batch.budget_usd - sum(usd for member in members for _, usd in member.spending)
+        left = batch.budget_usd - sum(member.closed_usd for member in members)
         if usd > round(left, 9):
             return Ending("over_budget", f"The batch has ${max(left, 0):.2f} left, and this may need ${usd:.2f}.")
         if usd > round(left - sum(self.grants.get(member.id, 0) for member in members), 9):

@@ -15,6 +15,8 @@ from opensrcer.errors import Refusal, UsageError
 # Files are the bytes of their blobs, whatever the repository's attributes ask for.
 _ATTRIBUTES = "* -text -filter -ident -working-tree-encoding !diff !merge !eol\n"
 _LITTER = "__pycache__/ *.py[co] .*_cache/ .hypothesis/ *.egg-info/ .coverage .tox/ .venv/ node_modules/ .DS_Store"
+MOST_NEW_BYTES = 2**20
+_WEIGHT_OF_A_FILE = 2**12
 _DIFF = ("--binary", "--full-index", "--find-renames", "--no-ext-diff", "--no-textconv")
 
 
@@ -52,6 +54,8 @@ class Checkout(git.Repo):
         self.folder = folder
         self.origin = origin
         self.base = origin.commit
+        self.too_large: list[str] = []
+        """The new files and folders that `stage` last left out."""
         self._sharing = threading.Lock()
         remove(folder)
         self.tree.mkdir(parents=True)
@@ -66,14 +70,15 @@ class Checkout(git.Repo):
 
         `git add` would run `git status` inside a nested repository, with that one's own configuration.
         """
-        listed = self.git("ls-files", "-z", "--modified", "--others", "--exclude-standard").split(b"\0")
-        paths = [path for path in listed if path and not path.endswith(b"/")]
+        listed = git.names(self.git("ls-files", "-z", "-t", "--modified", "--others", "--exclude-standard"))
+        self.too_large = bulky(self, [entry[2:] for entry in listed if entry[0] == "?"])
+        paths = [entry[2:] for entry in listed if not entry.endswith("/") and not within(entry[2:], self.too_large)]
         # A file that has become a folder, or lies beyond a new link, leaves the index before the rest enter it.
-        gone = [path for path in paths if not self._is_file(os.fsdecode(path))]
+        gone = [path for path in paths if not self._is_file(path)]
         if gone:
-            self.git("update-index", "--force-remove", "-z", "--stdin", stdin=b"\0".join(gone) + b"\0")
+            self.git("update-index", "--force-remove", "-z", "--stdin", stdin=_listing(gone))
         if present := sorted(set(paths) - set(gone)):
-            self.git("update-index", "--add", "--replace", "-z", "--stdin", stdin=b"\0".join(present) + b"\0")
+            self.git("update-index", "--add", "--replace", "-z", "--stdin", stdin=_listing(present))
         return bool(paths)
 
     def _is_file(self, name: str) -> bool:
@@ -117,9 +122,8 @@ class Checkout(git.Repo):
         links = [row for row in self.git("ls-tree", "-rz", self.base).split(b"\0") if row.startswith(b"160000")]
         with self._spare_index() as env:
             self.git("update-index", "-z", "--index-info", stdin=b"".join(row + b"\0" for row in links), env=env)
-            listing = b"".join(os.fsencode(name) + b"\0" for name in names)
             git.Repo(folder, self.git_dir).git(
-                "update-index", "--add", "--replace", "-z", "--stdin", stdin=listing, env=env
+                "update-index", "--add", "--replace", "-z", "--stdin", stdin=_listing(names), env=env
             )
             return self.git("write-tree", env=env).decode().strip()
 
@@ -147,10 +151,35 @@ class Checkout(git.Repo):
             yield {"GIT_INDEX_FILE": f"{folder}/index"}
 
 
+def bulky(repo: git.Repo, new: list[str]) -> list[str]:
+    """The untracked files and folders that weigh more than any written by hand. Each step would log them again."""
+    weights = {name: (repo.tree / name).lstat().st_size + _WEIGHT_OF_A_FILE for name in new}
+    if sum(weights.values()) <= MOST_NEW_BYTES:
+        return []
+    tops = git.names(repo.git("ls-files", "-z", "--others", "--directory", "--exclude-standard"))
+    folders = [top for top in tops if top.endswith("/")]
+    heavy = [f for f in folders if sum(w for name, w in weights.items() if name.startswith(f)) > MOST_NEW_BYTES]
+    return heavy + [name for name, weight in weights.items() if weight > MOST_NEW_BYTES and not within(name, heavy)]
+
+
+def within(name: str, places: list[str]) -> bool:
+    return any(name == place or (place.endswith("/") and name.startswith(place)) for place in places)
+
+
+def object_format(commit: str) -> str:
+    return "sha1" if len(commit) == 40 else "sha256"
+
+
+def _listing(names: list[str]) -> bytes:
+    return b"".join(os.fsencode(name) + b"\0" for name in names)
+
+
 def _make_git_dir(folder: Path, head: str) -> None:
     for name in ("objects/info", "objects/pack", "refs", "info"):
         (folder / name).mkdir(parents=True, exist_ok=True)
     (folder / "HEAD").write_text(head + "\n")
+    if object_format(head) != "sha1":
+        (folder / "config").write_text("[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n")
     (folder / "info/attributes").write_text(_ATTRIBUTES)
     (folder / "info/exclude").write_text(_LITTER.replace(" ", "\n"))
 

@@ -15,6 +15,7 @@ _CONFIG = {
     "credential.helper": "",
     "commit.gpgSign": "false",
     "log.showSignature": "false",
+    "safe.directory": "*",  # Whoever owns a checkout, we run nothing of it.
     "gc.auto": "0",
     "maintenance.auto": "false",
 }

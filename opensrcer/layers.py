@@ -17,6 +17,7 @@ PROJECT = ".opensrcer.toml"
 NAMES = Settings.__struct_fields__
 _COMMANDS = ("setup_command", "test_command")
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+_LONGEST_S = 3650 * 86400
 _DEFAULTS = Settings()
 
 
@@ -66,11 +67,15 @@ def typed(name: str, text: str, source: str) -> Any:
     if not isinstance(default, list | dict | msgspec.Struct):
         return text
     if isinstance(default, list) and not text.startswith("["):
-        return [word.strip() for word in text.split(",") if word.strip()]
+        return words(text)
     try:
         return msgspec.json.decode(text)
     except msgspec.DecodeError:
         return toml(f"value = {text}".encode(), source)["value"]
+
+
+def words(text: str) -> list[str]:
+    return [word.strip() for word in text.split(",") if word.strip()]
 
 
 def known(name: str, source: str) -> None:
@@ -111,4 +116,6 @@ def seconds(duration: str) -> float:
     total = sum(float(number) * _UNITS[unit] for number, unit in re.findall(part, text))
     if not total or not re.fullmatch(f"(?:{part})+", text):
         raise UsageError(f"Give a duration with its unit, such as 90s, 30m or 1h30m; not {duration!r}.")
+    if total > _LONGEST_S:
+        raise UsageError(f"{duration} is longer than ten years. Give a shorter time.")
     return total

@@ -56,6 +56,8 @@ class Detail(Summary, kw_only=True):
     briefing: work.Briefed | None
     plan: str
     diff: str
+    left_out: str
+    """The part of the fix that no longer applied when its base moved, until the fix is judged again."""
     test_plan: evidence.TestPlan | None
     judgement: evidence.Judgement | None
     findings: list[evidence.Finding]
@@ -155,6 +157,8 @@ def _next(state: State) -> str:
             return f"opensrcer {state.facts.get('hand_over', 'publish')} {name}"
         case "published":
             return f"opensrcer {'publish' if state.facts.get('draft') else 'follow-up'} {name}"
+        case "stopped" | "timed_out" | "crashed" if state.task == "publish":
+            return f"opensrcer publish {name}"
         case "over_budget":
             return f"opensrcer resume {name} --budget {max(2 * state.budget_usd, 1):g}"
         case "timed_out" | "stopped" | "crashed" | "error":
@@ -184,10 +188,13 @@ class Story:
         self._last: dict[type[Event], Any] = {}
         self._calls: dict[str, Turn] = {}
         self._warnings: dict[str, None] = {}
+        self._left_out = ""
 
     def _take(self, event: Event) -> None:
         self._reader.take(event)
         self._last[type(event)] = event
+        if isinstance(event, work.Rebased | evidence.Judgement):
+            self._left_out = event.left_out if isinstance(event, work.Rebased) else ""
         match event:
             case Reserved():
                 self._calls[event.call] = Turn(event.call, event.model, event.purpose, event.usd, Tokens(), True)
@@ -220,6 +227,7 @@ class Story:
             briefing=last(work.Briefed),
             plan=plan.text if (plan := last(conversation.Plan)) else "",
             diff=changed.diff if (changed := last(work.Changed)) else "",
+            left_out=self._left_out,
             test_plan=last(evidence.TestPlan),
             judgement=judgement,
             findings=(judgement.findings if judgement else []) + (review.findings if review else []),
@@ -251,7 +259,7 @@ def report(home: Home, owner: str | None = None, since: datetime | None = None) 
         for at, usd in state.spending:
             days[at.astimezone().date().isoformat()] += usd
         if state.status == "running":
-            days[now().astimezone().date().isoformat()] += state.cost_usd - sum(usd for _, usd in state.spending)
+            days[now().astimezone().date().isoformat()] += state.cost_usd - state.closed_usd
     fixes = [state for state in states if state.kind == "fix"]
     proven = sum(state.facts.get("verdict") == "proven" for state in fixes)
     return Report(

@@ -60,7 +60,14 @@ def test_config_shows_sources_hides_secrets_and_keeps_the_file_as_it_was(user):
     assert "hush" not in user.run("config").stdout
     saved = user.home.settings.read_bytes()
     assert all(line in saved for line in before.encode().splitlines(keepends=True))
-    for words in (["budget", "lots"], ["bugdet", "1"], ["prices.x", "3"], ["bugdet"]):
+    for words in (
+        ["budget", "lots"],
+        ["bugdet", "1"],
+        ["prices.x", "3"],
+        ["bugdet"],
+        ["budget.x", "3"],
+        ["--unset", "budget.x"],
+    ):
         user.run("config", *words, code=2)
     assert user.home.settings.read_bytes() == saved
     assert user.json("config", "budget", "--unset")["budget"]["source"] == "default"

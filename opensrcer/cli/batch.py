@@ -8,6 +8,7 @@ from datetime import datetime, time, timedelta
 from typing import Any
 from urllib.parse import urlencode
 
+from dispatches import catalog
 from opensrcer import environment, layers, views
 from opensrcer.cli import client, follow, render, report
 from opensrcer.cli.output import emit, read_text, say
@@ -70,7 +71,11 @@ def _expand(word: str, args: Namespace, settings: Settings, token: str) -> list[
         return [word]
     from opensrcer.cli.issues import likeliest
 
-    return [found.url for found in likeliest(word, args.label, args.limit or 10, settings, token)]
+    fixed, limit = {s.subject for s in catalog.survey(Home().logs)[0] if s.outcome == "ready"}, args.limit or 10
+    urls = [found.url for found in likeliest(word, args.label, limit + len(fixed), settings, token)]
+    for url in (url for url in urls if url.lower() in fixed):
+        say(f"{url} has a fix that is ready, and is left out.", "yellow", file=sys.stderr)
+    return [url for url in urls if url.lower() not in fixed][:limit]
 
 
 def _until(text: str | None) -> str:

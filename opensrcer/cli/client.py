@@ -31,17 +31,25 @@ def running(home: Home) -> dict[str, Any] | None:
     return None
 
 
-def start(home: Home) -> dict[str, Any]:
+def start(home: Home, *, in_passing: bool = False) -> dict[str, Any]:
+    """The daemon's variables are the settings of work that comes with none, as from the page.
+
+    So a command that starts it `in_passing` doesn't leave it those of one dispatch.
+    """
     if daemon := running(home):
         return daemon
     import subprocess
 
+    from opensrcer.settings import Options
+
+    own = [f"OPENSRCER_{name.upper()}" for name in Options.__struct_fields__ if in_passing and "github" not in name]
+    env = {name: value for name, value in shell_env().items() if name not in own}
     process = subprocess.Popen(
         [sys.executable, "-P", "-m", "opensrcer.daemon.main"],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
-        env=shell_env() | {"OPENSRCER_HOME": str(home.root)},
+        env=env | {"OPENSRCER_HOME": str(home.root)},
         cwd="/",
         start_new_session=True,
     )
@@ -74,7 +82,11 @@ def supply(home: Home, *, github: bool, model: str = "") -> dict[str, Any]:
 
 def post(home: Home, path: str, body: dict[str, Any] | None = None) -> Any:
     """`http.client` takes longer to import than a dispatch takes to start, and this is all that we need of it."""
-    daemon, data = start(home), json.dumps(body or {}).encode()
+    try:
+        data = json.dumps(body or {}, ensure_ascii=False).encode()
+    except UnicodeEncodeError as error:
+        raise UsageError("An argument, a path or a variable is not UTF-8 text. Check your locale.") from error
+    daemon = start(home, in_passing=True)
     place = daemon["url"].removeprefix("http://")
     head = f"POST {path} HTTP/1.0\r\nHost: {place}\r\nAuthorization: Bearer {daemon['secret']}\r\n"
     head += f"Content-Type: application/json\r\nContent-Length: {len(data)}\r\n\r\n"
@@ -90,6 +102,6 @@ def post(home: Home, path: str, body: dict[str, Any] | None = None) -> Any:
     return answer
 
 
-def supply_for(home: Home, request: "Request", *, publishes: bool = False) -> dict[str, Any]:
-    github = publishes or request.publish or not (request.is_path or request.demo)
+def supply_for(home: Home, request: "Request") -> dict[str, Any]:
+    github = request.kind != "chat" and not request.demo
     return supply(home, github=github, model=request.options.model)

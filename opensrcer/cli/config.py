@@ -14,6 +14,7 @@ from opensrcer.cli.output import emit, say
 from opensrcer.cli.render import table
 from opensrcer.errors import UsageError
 from opensrcer.home import Home
+from opensrcer.settings import Settings
 
 _SECRET = ("client_secret", "env", "headers")
 
@@ -44,10 +45,13 @@ def _set(home: Home, name: str, key: str, text: str | None) -> None:
     before = path.read_bytes() if path.exists() else b""
     plain = layers.toml(before, str(path))
     document = tomlkit.parse(before.decode("utf-8-sig"))
+    if key and not isinstance(msgspec.to_builtins(getattr(Settings(), name, None)), dict):
+        raise UsageError(f"{name} is not a setting that holds a table. Leave out .{key}.")
     if text is None:
         (document.get(name, {}) if key else document).pop(key or name, None)
     elif key:
         value = layers.typed(name, text, name) if text.startswith(("{", "[")) else text
+        value = layers.words(text) if value == text and (name, key) == ("oidc", "people") else value
         layers.checked(name, {**plain.get(name, {}), key: value}, "config")
         document.setdefault(name, tomlkit.table())[key] = value
     else:

@@ -45,6 +45,7 @@ def open_page(args: Namespace) -> int:
         from opensrcer import views
 
         id = views.find(home, args.id).stem
+    client.start(home)
     url = link(home, id, browse=not (args.no_browser or args.json))
     emit({"url": url}) if args.json else say(url)
     return 0

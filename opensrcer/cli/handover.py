@@ -5,7 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from opensrcer import environment, git, layers, views
-from opensrcer.checkout import Origin, remove
+from opensrcer.checkout import Origin, object_format, remove
 from opensrcer.cli.output import emit, say
 from opensrcer.errors import Refusal, UsageError
 from opensrcer.home import Home
@@ -37,7 +37,7 @@ def run(args: Namespace) -> int:
         remove(folder)
         raise
     if not request.demo:
-        repo.git("remote", "add", "origin", detail.base.repo)
+        repo.git("remote", "add", "origin", origin.git_dir if request.is_path else detail.base.repo)
     if args.json:
         emit({"path": str(folder), "branch": branch, "commit": repo.text("rev-parse", "HEAD")})
     else:
@@ -46,7 +46,7 @@ def run(args: Namespace) -> int:
 
 
 def _clone(origin: Origin, folder: Path, branch: str) -> git.Repo:
-    git.run("init", "--quiet", f"--initial-branch={branch}", folder)
+    git.run("init", "--quiet", f"--initial-branch={branch}", f"--object-format={object_format(origin.commit)}", folder)
     repo = git.Repo(folder)
     repo.git("fetch", "--quiet", "--no-tags", "--update-shallow", origin.git_dir, origin.commit)
     repo.git("reset", "--quiet", origin.commit)

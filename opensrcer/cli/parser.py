@@ -71,7 +71,9 @@ COMMANDS = {
         "fix issues, and prove each fix with the repository's tests",
         "fix owner/repo#12 --budget 3 --publish",
         (
-            _arg("issues", "an issue's URL or owner/repo#12; or owner/repo, for its likeliest", "ISSUE", nargs="*"),
+            _arg(
+                "issues", "an issue's URL or owner/repo#12; or owner/repo with --label or --limit", "ISSUE", nargs="*"
+            ),
             _arg("--repo", "a repository to fix without an issue", "PATH|URL"),
             _arg("--text", "what is wrong in --repo", "TEXT"),
             _arg("--file", "a file that says what is wrong in --repo, or -", "F"),

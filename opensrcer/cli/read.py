@@ -33,6 +33,10 @@ def show(args: Namespace) -> int:
 def diff(args: Namespace) -> int:
     story = views.Story(views.find(Home(), args.id))
     detail = story.detail()
+    if detail.left_out:
+        say(
+            f"The base has moved, and this part has yet to be made again:\n{detail.left_out}", "yellow", file=sys.stderr
+        )
     if args.json:
         emit({"id": detail.id, "base": detail.base and detail.base.commit, "diff": detail.diff})
     elif not detail.diff:

@@ -67,7 +67,7 @@ def _act(args: Namespace, verb: str, body: dict[str, Any], done: tuple[str, ...]
     detail, offset = views.detail(path), path.stat().st_size
     if verb == "publish" and detail.proposed:
         body["tree"] = detail.proposed.tree
-    supply = client.supply_for(home, detail.request, publishes=verb == "publish" or detail.proposed is not None)
+    supply = client.supply_for(home, detail.request)
     client.post(home, f"/api/dispatches/{path.stem}/{verb}", body | supply)
     try:
         return follow.follow(home, path.stem, args, offset, done)

@@ -16,6 +16,7 @@ from opensrcer import layers
 from opensrcer.checkout import Checkout, local_origin, remove
 from opensrcer.cli.apply import read_diff
 from opensrcer.cli.output import emit, say
+from opensrcer.cli.render import VERDICT_STYLES
 from opensrcer.crucible.crucible import Crucible
 from opensrcer.events.evidence import Judgement, TestPlan
 from opensrcer.events.work import Note
@@ -24,8 +25,6 @@ from opensrcer.patch import ladder
 from opensrcer.sandbox.choose import choose
 from opensrcer.settings import Settings
 from opensrcer.workflow.origins import has_edits
-
-_COLOURS = {"proven": "green", "passed": "yellow", "unverified": "yellow", "failed": "red"}
 
 
 def run(args: argparse.Namespace) -> int:
@@ -78,7 +77,7 @@ def _progress(event: Event) -> None:
 def _show(judgement: Judgement) -> None:
     if judgement.output:
         say(judgement.output.rstrip() + "\n", "dim")
-    say(f"{judgement.status}: {judgement.reason}", _COLOURS[judgement.status])
+    say(f"{judgement.status}: {judgement.reason}", VERDICT_STYLES[judgement.status])
     for label, names in (("fixed", judgement.fixed), ("broken", judgement.broken), ("flaky", judgement.flaky)):
         for name in names[:20]:
             say(f"  {label:8} {name}")

@@ -50,7 +50,8 @@ class Chores:
         for state in news + [s for s in rested if s.status == "waiting" or s.outcome == "ready"]:
             self._notifier.submit(self._notify, "needs_you", state)
         open_batches = {state.batch.id for state in states if state.batch}
-        for state in {s.batch.id: s for s in rested if s.batch and s.batch.id not in open_batches}.values():
+        worked = (state for state in rested if state.task == "work")
+        for state in {s.batch.id: s for s in worked if s.batch and s.batch.id not in open_batches}.values():
             self._notifier.submit(self._notify, "batch_ended", state)
         if rested:
             self._cleaner.submit(cleanup.trees, self._home)

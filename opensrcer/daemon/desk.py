@@ -14,9 +14,10 @@ from dispatches.watch import Changes
 from opensrcer import layers, views
 from opensrcer.daemon.messages import BatchOrder, Decision, Order, Publish, Resume, Say, Submitted, Supply
 from opensrcer.daemon.orders import Caller
+from opensrcer.environment import GITHUB_KEY
 from opensrcer.errors import NotFound, Refusal, UsageError
 from opensrcer.events.conversation import ApprovalAnswered
-from opensrcer.events.work import PublishApproved, Question, Request
+from opensrcer.events.work import CHAT_COMMANDS, PublishApproved, Question, Request
 from opensrcer.home import Home
 from opensrcer.settings import Settings
 from opensrcer.views import Summary
@@ -104,10 +105,9 @@ class Desk:
             raise Refusal(f"It is {state.outcome}, so there is nothing to resume.")
         if state.status == "running" and order.budget is not None:
             raise Refusal("It is running. Stop it before you change its budget.")
-        publishes = state.task == "publish" and state.outcome != "ready"
-        task = "work" if state.task == "publish" and not publishes else state.task
-        free = publishes or (state.free and state.task != "publish")
-        return self._queue(path, order, owner, Queued(task=task, free=free, urgent=state.kind != "fix" or free))
+        if state.task == "publish" and state.status == "ended":  # Only `publish` gives a yes.
+            return self._queue(path, order, owner, Queued())
+        return self._queue(path, order, owner, Queued(task=state.task, free=state.free, urgent=state.urgent))
 
     def resume_all(self, supply: Supply, owner: str = "") -> list[Summary]:
         """Give keys to the caller's open dispatches, and end any pause. Nothing that has ended restarts."""
@@ -133,15 +133,16 @@ class Desk:
             raise Refusal(f"It is {detail.status}. Publish it once it has ended.")
         if detail.request.demo:
             raise Refusal("The demo's repository is on no host, so there is nowhere to publish it.")
-        if detail.proposed is None:
+        tree = detail.proposed.tree if detail.proposed else ""
+        if not tree and detail.outcome != "published":
             cause = "Its tests failed" if detail.verdict == "failed" else "It has no fix that Crucible let through"
             raise Refusal(
                 f"{cause}, so it can't be published. `opensrcer diff {views.short(detail.id)}` shows the work."
             )
-        if order.tree and order.tree != detail.proposed.tree:
+        if order.tree and order.tree != tree:
             raise Refusal("The change is no longer the one that you saw. Look at it again.")
         queued = Queued(task="publish", free=True, urgent=True)
-        return self._queue(path, order, owner, queued, PublishApproved(detail.proposed.tree))
+        return self._queue(path, order, owner, queued, PublishApproved(tree))
 
     def follow_up(self, path: Path, order: Resume, owner: str = "") -> Summary:
         state = views.state_of(path)
@@ -166,7 +167,10 @@ class Desk:
             raise Refusal("The last message is still being answered. Wait for it, or stop it.")
         if not order.text.strip():
             raise UsageError("The message is empty.")
-        return self._queue(path, order, owner, Queued(urgent=True), Question(order.text.strip(), order.effort))
+        free = state.kind == "chat" and order.text.strip().partition(" ")[0] in CHAT_COMMANDS[:-1]
+        return self._queue(
+            path, order, owner, Queued(urgent=True, free=free), Question(order.text.strip(), order.effort)
+        )
 
     def _queue(self, path: Path, order: Supply, owner: str, queued: Queued, *before: Event) -> Summary:
         """Ask for another run. One that is under way already is only given the keys."""
@@ -196,7 +200,8 @@ class Desk:
         facts = views.state_of(path).facts
         request.options.model = facts.get("model", request.options.model)
         thinks = not free and request.kind == "fix"
-        publishes = task != "work" or facts.get("hand_over") == "resume"
+        # A fix that has been proposed may have a conflict to resolve, or the owner's policy to read.
+        publishes = task != "work" or ("hand_over" in facts and GITHUB_KEY in caller.keys)
         self._supervisor.tickets[path.stem] = caller.ticket(request, thinks=thinks, publishes=publishes)
         return request
 

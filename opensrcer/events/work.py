@@ -11,6 +11,8 @@ Kind = Literal["fix", "ask", "chat"]
 PhaseName = Literal[
     "repo_analysis", "issue_analysis", "planning", "implementation", "verification", "validation", "commit_pr"
 ]
+CHAT_COMMANDS = ("/save", "/model", "/checkpoint", "/restore", "/verify", "/apply", "/compact")
+"""The messages of a chat that its worker acts on. Only the last calls a model."""
 PHASES: tuple[PhaseName, ...] = get_args(PhaseName)
 
 
@@ -93,6 +95,8 @@ class IssueRead(Event, tag="issue"):
 class PolicyRead(Event, tag="ai-policy"):
     stance: Literal["none", "allowed", "disclose", "person", "ban", "unclear"]
     reason: str = ""
+    whole: bool = True
+    """Whether the owner's shared guides were read too. Work on a local path starts without asking GitHub."""
 
     shown = ("stance", "reason")
 
@@ -176,7 +180,7 @@ class Rebased(Event, tag="rebased"):
 
 
 class PublishApproved(Event, tag="publish-approved"):
-    """A person's yes, to this tree and no other."""
+    """A person's yes, to this tree and no other. With no tree, it is to the drafted reply alone."""
 
     tree: str
 

@@ -21,8 +21,7 @@ MOST_TURNS = 30
 def work(run: Run) -> Ending:
     journal, request = run.journal, run.request
     if not journal.last(Base):
-        url = run.forge.repository().clone_url if run.forge and not request.is_path else request.repo
-        run.start_from(url, request.base, "as asked" if request.base else "the repository's HEAD")
+        run.start()
         run.say_where_it_starts()
     if not journal.last(Briefed):
         run.log_briefing(detect.test_command(run.checkout))

@@ -1,12 +1,11 @@
 """A conversation about a copy of the user's checkout. Each message is one run; those that start with / are commands."""
 
 from functools import cached_property
-from itertools import takewhile
 from pathlib import Path
 
 from msgspec import structs
 
-from dispatches.events import Ending, Event, Settled
+from dispatches.events import Ending, Settled
 from opensrcer import git
 from opensrcer.agent import routing
 from opensrcer.agent.calls import FINISH
@@ -17,18 +16,16 @@ from opensrcer.crucible import detect
 from opensrcer.crucible.crucible import Crucible
 from opensrcer.errors import Refusal
 from opensrcer.events.conversation import Prompt
-from opensrcer.events.work import Answer, Applied, Base, Briefed, Changed, Checkpoint, Chosen, Question
+from opensrcer.events.work import CHAT_COMMANDS, Answer, Applied, Base, Briefed, Checkpoint, Chosen, Question
 from opensrcer.workflow import origins, prompts
 from opensrcer.workflow.run import Run
-
-COMMANDS = ("/save", "/model", "/checkpoint", "/restore", "/verify", "/compact", "/apply")
 
 
 def work(run: Run) -> Ending:
     journal = run.journal
     if not journal.last(Base):
         _ = run.model, run.sandbox
-        run.start_from(run.request.repo, "", "with your uncommitted edits")
+        run.start(why="with your uncommitted edits")
     if not journal.last(Briefed):
         run.log_briefing(detect.test_command(run.checkout))
     if run.request.text and not journal.last(Question):
@@ -47,7 +44,7 @@ class Chat:
 
     def answer(self, question: Question) -> str:
         command, _, argument = question.text.partition(" ")
-        if command in COMMANDS:
+        if command in CHAT_COMMANDS:
             return str(getattr(self, f"_{command[1:]}")(argument.strip()))
         if not self.journal.since(Question, kind=Prompt):
             opening = "" if self.journal.last(Prompt) else prompts.tagged("repository", brief.render(self.run.brief))
@@ -79,7 +76,7 @@ class Chat:
             raise Refusal(
                 f"The checkpoints are: {names}." if names else "There is no checkpoint. Make one: /checkpoint"
             )
-        self.run.set_patch(self._patch_at(found[-1]))
+        self.run.set_patch(self.run.patch_at(found[-1]))
         if self.journal.last(Prompt):
             self.journal.append(
                 Prompt("I have put the files back to an earlier state. Read before you edit.", nudge=True)
@@ -104,7 +101,7 @@ class Chat:
         """Merge what is new since the last time into the user's files as they are now: all of it, or nothing."""
         checkout, home, applied = self.run.checkout, Path(self.run.request.repo), self.journal.last(Applied)
         patch, dropped = self.crucible.tidy(self.run.patch)
-        before = self.crucible.tidy(self._patch_at(applied))[0] if applied else b""
+        before = self.crucible.tidy(self.run.patch_at(applied))[0] if applied else b""
         common, theirs = checkout.commit(checkout.tree_of(before)), origins.as_it_is(home, checkout)
         sides = (checkout.commit(tree, common) for tree in (theirs, checkout.tree_of(patch)))
         merged, *conflicts = git.names(
@@ -121,10 +118,6 @@ class Chat:
         return (
             "The change is in your checkout, uncommitted." if change else "There is nothing new to apply."
         ) + left_out
-
-    def _patch_at(self, mark: Event) -> bytes:
-        earlier = takewhile(lambda event: event is not mark, self.journal.events)
-        return [b"", *(event.patch for event in earlier if isinstance(event, Changed))][-1]
 
     @cached_property
     def crucible(self) -> Crucible:

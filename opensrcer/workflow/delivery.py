@@ -25,10 +25,9 @@ def bar(judgement: Judgement) -> str:
 
 def deliver(run: Run) -> Ending:
     journal = run.journal
-    finished, is_follow_up = journal.all(Finished)[-1], bool(journal.last(Published))
-    proposed = next(iter(journal.since(Phase, kind=Proposed)), None) or propose(run, finished, journal.last(Review))
-    if is_follow_up and finished.summary and not journal.since(Finished, kind=work.Drafted):
-        journal.append(work.Drafted(finished.summary))
+    proposed = next(iter(journal.since(Phase, kind=Proposed)), None) or propose(run, journal.all(Finished)[-1])
+    if is_follow_up := bool(journal.last(work.FollowedUp)):
+        _draft_reply(run)
     if proposed.holds:
         return Ending("ready", "Held for you. " + " ".join(proposed.holds))
     if not (run.request.publish or is_follow_up):
@@ -36,9 +35,20 @@ def deliver(run: Run) -> Ending:
     return _send(run, proposed, unattended=True)
 
 
-def propose(run: Run, finished: Finished, review: Review | None) -> Proposed:
+def reply_only(run: Run) -> Ending:
+    """A follow-up that had a question to answer, and nothing to change."""
+    _draft_reply(run)
+    return Ending("published", run.journal.all(Published)[-1].url)
+
+
+def _draft_reply(run: Run) -> None:
+    if (text := run.journal.all(Finished)[-1].summary) and not run.journal.since(Finished, kind=work.Drafted):
+        run.journal.append(work.Drafted(text))
+
+
+def propose(run: Run, finished: Finished) -> Proposed:
     issue, judgement = run.journal.all(IssueRead)[-1], run.journal.all(Judgement)[-1]
-    findings = judgement.findings + (review.findings if review else [])
+    findings = judgement.findings + run.journal.all(Review)[-1].findings
     title, _, summary = finished.summary.strip().partition("\n")
     if not title or len(title) > 100:
         title, summary = issue.title, finished.summary
@@ -73,9 +83,12 @@ def _holds(run: Run, finished: Finished, judgement: Judgement, findings: int) ->
 def publish_approved(run: Run) -> Ending:
     journal = run.journal
     proposed, approved = journal.all(Proposed)[-1], journal.all(work.PublishApproved)[-1]
-    if approved.tree != proposed.tree:
+    if not approved.tree:
+        ending = Ending("published", journal.all(Published)[-1].url)
+    elif approved.tree == proposed.tree:
+        ending = _send(run, proposed, unattended=False)
+    else:
         return Ending("ready", "The change is no longer the one that you approved. Look at it again.")
-    ending = _send(run, proposed, unattended=False)
     if ending.outcome == "published" and journal.state.facts.get("draft"):
         draft, pull = journal.all(work.Drafted)[-1], journal.all(Published)[-1]
         journal.append(work.Commented(_forge(run).comment(pull.number, draft.text, key=f"{draft.at:%Y%m%d%H%M%S%f}")))
@@ -92,6 +105,8 @@ def _send(run: Run, proposed: Proposed, *, unattended: bool) -> Ending:
         return Ending("published", previous.url)
     try:
         forge = _forge(run)
+        if unread := intake.unread_policy(run):
+            raise Hold(f"There is an AI policy in {unread[0].path}. `opensrcer resume` reads it; then publish again.")
         _announce(run, forge, proposed, unattended=unattended and not previous)
         author, issue = run.settings.author or forge.identity(), run.journal.all(IssueRead)[-1].number
         published = publish(
@@ -119,7 +134,13 @@ def _announce(run: Run, forge: Forge, proposed: Proposed, *, unattended: bool) -
 def _sent_today(run: Run, slug: str) -> int:
     own, since = run.journal.state, (now() - DAY).timestamp()
     others = (state for state in catalog.survey(run.home.logs)[0] if state.id != own.id and state.owner == own.owner)
-    return sum(repo == slug and at > since for repo, at in (s.facts.get("unattended", ("", 0)) for s in others))
+    # One that was turned back before its push sent nothing.
+    sent = (
+        s
+        for s in others
+        if "pull_request" in s.facts or (s.outcome != "blocked" and s.facts.get("hand_over") != "resume")
+    )
+    return sum(repo == slug and at > since for repo, at in (s.facts.get("unattended", ("", 0)) for s in sent))
 
 
 def _forge(run: Run) -> Forge:

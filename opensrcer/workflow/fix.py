@@ -16,7 +16,7 @@ from opensrcer.code.locate import Hit, locate
 from opensrcer.crucible.crucible import Crucible
 from opensrcer.events.conversation import Plan, Prompt, Reply
 from opensrcer.events.evidence import Judgement, Review
-from opensrcer.events.work import Changed, Finished, IssueRead, Phase, PhaseName, QuickTry
+from opensrcer.events.work import Changed, Finished, FollowedUp, IssueRead, Phase, PhaseName, QuickTry
 from opensrcer.workflow import delivery, intake, opinions, phases, prompts, quick, rework
 from opensrcer.workflow.run import Run
 
@@ -50,11 +50,9 @@ class Fix:
 
     def _take_up(self) -> PhaseName | Ending | None:
         """Where this run starts, if not where the last one stopped."""
-        phase = phases.current(self.journal)
-        if phase is None:
+        if phases.current(self.journal) is None:
             return "repo_analysis"
-        asked_again = not self.journal.since(Queued, kind=Phase)
-        return rework.take_up(self.run) if phase == "commit_pr" and asked_again else None
+        return None if self.journal.since(Queued, kind=Phase) else rework.take_up(self.run)
 
     def _repo_analysis(self) -> PhaseName:
         run = self.run
@@ -65,7 +63,7 @@ class Fix:
                 probe.result()
             issue = intake.start(run)
             chores = probe, meanwhile.submit(run.say_where_it_starts), meanwhile.submit(lambda: run.brief)
-            self.hits = locate(run.checkout, f"{issue.title}\n{issue.text}", 5)
+            self.hits = self._locate(issue)
             for chore in chores:
                 chore.result()
         self.journal.append(structs.replace(issue, suspects=[hit.path for hit in self.hits], at=now()))
@@ -105,6 +103,8 @@ class Fix:
             if not self.journal.since(Phase, kind=Prompt):
                 self._tell(prompts.not_proven(judgement) if judgement else prompts.NO_CHANGE)
             return "implementation"
+        if judgement is None and self.journal.last(FollowedUp) and not finished.cut:
+            return delivery.reply_only(self.run)
         if judgement is None:
             return Ending("no_fix", finished.cut or f"The model changed nothing. It said: {finished.summary[:500]}")
         if cause := delivery.bar(judgement):
@@ -112,6 +112,7 @@ class Fix:
         return "validation"
 
     def _validation(self) -> PhaseName:
+        intake.read_policy(self.run)
         tree, last = self.journal.all(Judgement)[-1].tree, self.journal.last(Review)
         reusable = last and last.tree == tree and all(f.kind != opinions.UNREVIEWED for f in last.findings)
         if not self.journal.since(Phase, kind=Review):
@@ -160,7 +161,8 @@ class Fix:
 
     def _judge_what_there_is(self) -> None:
         if self.run.patch and (judgement := self._judge()) and not delivery.bar(judgement):
-            delivery.propose(self.run, Finished("", cut="The budget ran out before the model had finished."), None)
+            self.journal.append(opinions.unreviewed(judgement.tree, "the budget ran out."))
+            delivery.propose(self.run, Finished("", cut="The budget ran out before the model had finished."))
 
     def _tell(self, text: str) -> None:
         if not self.journal.last(Prompt):
@@ -182,7 +184,10 @@ class Fix:
 
     @cached_property
     def hits(self) -> list[Hit]:
-        return locate(self.run.checkout, f"{self.issue.title}\n{self.issue.text}", 5)
+        return self._locate(self.issue)
+
+    def _locate(self, issue: IssueRead) -> list[Hit]:
+        return locate(self.run.checkout, f"{issue.title}\n{issue.text}", 5)
 
     @cached_property
     def crucible(self) -> Crucible:

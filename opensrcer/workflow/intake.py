@@ -1,5 +1,7 @@
 """Before a fix spends anything: what it needs, where it starts, and whether the project would want it."""
 
+from msgspec import structs
+
 from opensrcer.code import policy
 from opensrcer.errors import Refusal
 from opensrcer.events.work import IssueRead, PolicyRead
@@ -19,12 +21,10 @@ def start(run: Run) -> IssueRead:
         if run.forge is None:
             raise Refusal(f"{request.repo} has no remote on {run.settings.github_url}. Leave out --publish.")
         run.forge.check_rights()
-    url, branch, why = request.repo, request.base, "as asked" if request.base else "the repository's HEAD"
-    if run.forge and not request.is_path:
-        url = run.forge.repository().clone_url
-        if not branch:
-            branch, why = run.forge.base_branch()
-    run.start_from(url, branch, why)
+    if request.is_path or request.base or run.forge is None:
+        run.start()
+    else:
+        run.start(*run.forge.base_branch())
     return issue
 
 
@@ -46,12 +46,25 @@ def check_welcome(run: Run, issue: IssueRead) -> None:
     """Raise `Blocked`; or, with `--local`, only warn."""
     if run.forge and (obstacle := run.forge.obstacle(issue.number)):
         _object(run, obstacle)
-    if not run.journal.last(PolicyRead):
-        shared = policy.passages(run.forge.owner_files()) if run.forge else []
-        shared = [policy.Passage(f"the owner's .github/{found.path}", found.line, found.text) for found in shared]
-        run.journal.append(opinions.read_policy(run, run.brief.ai_policy + shared))
+    read_policy(run)
     if reason := ban(run):
         _object(run, reason)
+
+
+def read_policy(run: Run) -> None:
+    unread = unread_policy(run)
+    if unread or not run.journal.last(PolicyRead):
+        read = opinions.read_policy(run, run.brief.ai_policy + unread)
+        run.journal.append(structs.replace(read, whole=run.forge is not None))
+
+
+def unread_policy(run: Run) -> list[policy.Passage]:
+    """What the owner says of AI for all its repositories, unless that has been read."""
+    read = run.journal.last(PolicyRead)
+    if run.forge is None or (read and read.whole):
+        return []
+    passages = policy.passages(run.forge.owner_files())
+    return [policy.Passage(f"the owner's .github/{found.path}", found.line, found.text) for found in passages]
 
 
 def ban(run: Run) -> str:

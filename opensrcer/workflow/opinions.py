@@ -47,21 +47,22 @@ def read_policy(run: Run, passages: list[Passage]) -> PolicyRead:
 
 
 def review(run: Run, issue: IssueRead, tree: str) -> Review:
-    def unreviewed(why: str) -> Review:
-        return Review(tree, "No second opinion.", [Finding(UNREVIEWED, f"The change has had no second opinion: {why}")])
-
     patch = run.patch.decode(errors="replace")
     if len(patch) > _LONGEST_PATCH:
-        return unreviewed("it is too large to review.")
+        return unreviewed(tree, "it is too large to review.")
     prompt = prompts.tagged("issue", f"{issue.title}\n\n{issue.text[:8000]}") + "\n" + prompts.tagged("code", patch)
     try:
         reply = Model(run.journal, run.settings, run.keys, "review").ask(prompts.REVIEW, prompt, "review", 4096)
     except (OverBudget, Refusal) as error:
-        return unreviewed(str(error))
+        return unreviewed(tree, str(error))
     if (opinion := _parsed(reply, _Opinion)) is None:
-        return unreviewed("the reviewer's reply could not be read.")
+        return unreviewed(tree, "the reviewer's reply could not be read.")
     findings = [Finding("security" if c.kind == "security" else "fit", c.text, c.path or "") for c in opinion.findings]
     return Review(tree, opinion.summary, findings)
+
+
+def unreviewed(tree: str, why: str) -> Review:
+    return Review(tree, "No second opinion.", [Finding(UNREVIEWED, f"The change has had no second opinion: {why}")])
 
 
 def _parsed(reply: str, shape: type[T]) -> T | None:

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from opensrcer import git
-from opensrcer.checkout import Checkout, Origin, local_origin
+from opensrcer.checkout import Checkout, Origin, bulky, local_origin, within
 from opensrcer.code import files
 from opensrcer.errors import Refusal
 from opensrcer.events.work import Base, Request
@@ -57,9 +57,10 @@ def edits(path: Path, checkout: Checkout) -> bytes:
 
 
 def as_it_is(path: Path, checkout: Checkout) -> str:
-    """The tree of the user's files just now: never an ignored one, nor an untracked one that holds credentials."""
+    """The tree of the user's files just now: no ignored one, nor a new one that is bulky or holds credentials."""
     repo = files.own_checkout(top(path))
-    return checkout.snapshot(repo.tree, files.visible(repo))
+    too_large = bulky(repo, files.listed(repo, tracked=False))
+    return checkout.snapshot(repo.tree, [name for name in files.visible(repo) if not within(name, too_large)])
 
 
 def top(path: Path) -> Path:

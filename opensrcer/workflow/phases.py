@@ -10,8 +10,8 @@ _NEXT: dict[PhaseName | None, tuple[PhaseName, ...]] = {
     "planning": ("implementation",),
     "implementation": ("verification",),
     "verification": ("implementation", "validation"),
-    "validation": ("commit_pr",),
-    # Back from here for a follow-up, a base that has moved, or another look at a result that was held.
+    "validation": ("commit_pr", "implementation"),
+    # Back from these for a follow-up, a base that has moved, or another look at a result that was held.
     "commit_pr": ("implementation", "verification"),
 }
 

@@ -1,26 +1,29 @@
 """Taking a finished fix up again: for reviewers' feedback, or because its base has moved."""
 
 import re
-from itertools import takewhile
 
 from dispatches.events import Ending, Queued
 from dispatches.journal import Journal
 from opensrcer.errors import Refusal
 from opensrcer.events.conversation import Prompt
-from opensrcer.events.work import Base, Changed, Conflicted, FollowedUp, Phase, PhaseName, Proposed, Published, Rebased
+from opensrcer.events.work import Base, Conflicted, Drafted, FollowedUp, PhaseName, Proposed, Published, Rebased
 from opensrcer.forge import clones
 from opensrcer.forge.protocol import Forge, Remark
 from opensrcer.patch import ladder
-from opensrcer.workflow import prompts
+from opensrcer.workflow import phases, prompts
 from opensrcer.workflow.run import Run
 
 
-def take_up(run: Run) -> PhaseName | Ending:
-    if run.journal.state.task == "follow-up":
+def take_up(run: Run) -> PhaseName | Ending | None:
+    """Where a run that a person has asked for starts, if not where the last one stopped."""
+    journal = run.journal
+    if journal.state.task == "follow-up":
         return _follow_up(run)
-    if run.journal.since(Phase, kind=Conflicted):
-        return _rebase(run)
-    return "verification"
+    if journal.since(Rebased, kind=Conflicted):
+        _rebase(run)
+    if phases.current(journal) != "commit_pr":
+        return None
+    return "implementation" if unsaid(journal) else "verification"
 
 
 def unsaid(journal: Journal) -> str:
@@ -30,10 +33,9 @@ def unsaid(journal: Journal) -> str:
     return "\n\n".join(told)
 
 
-def _rebase(run: Run) -> PhaseName:
+def _rebase(run: Run) -> None:
     """Move to the branch's newest commit, and carry over each file of the change that still applies."""
-    before = takewhile(lambda event: event is not run.journal.last(Conflicted), run.journal.events)
-    patch = [event for event in before if isinstance(event, Changed)][-1].patch
+    patch = run.patch_at(run.journal.all(Conflicted)[-1])
     base, forge = run.journal.all(Base)[-1], _forge(run)
     branch = base.branch if forge.tip(base.branch) else forge.base_branch()[0]
     _move(run, forge.repository().clone_url, branch, branch, "the branch had moved into conflict")
@@ -45,10 +47,9 @@ def _rebase(run: Run) -> PhaseName:
             left_out += part
     run.record_change()
     run.journal.append(Rebased(left_out.decode(errors="replace")))
-    return "implementation" if left_out else "verification"
 
 
-def _follow_up(run: Run) -> PhaseName | Ending:
+def _follow_up(run: Run) -> PhaseName | Ending | None:
     journal, forge = run.journal, _forge(run)
     if journal.since(Queued, kind=FollowedUp):
         return "implementation"
@@ -60,6 +61,8 @@ def _follow_up(run: Run) -> PhaseName | Ending:
     remarks = [remark for remark in forge.feedback(pull.number, None) if _name(remark) not in seen]
     is_sent = journal.all(Proposed)[-1].tree == published.tree
     overtaken = pull.commit not in (published.commit, journal.all(Base)[-1].commit)
+    if not remarks and phases.current(journal) != "commit_pr" and journal.since(Drafted, kind=FollowedUp):
+        return None  # The last round was cut short.
     if not remarks and (is_sent or not overtaken):
         return Ending("published" if is_sent else "ready", f"Nothing new has been said on {pull.url}")
     if overtaken:

@@ -3,11 +3,10 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 
-import msgspec
-
-from dispatches.events import Created
+from dispatches.events import Created, Event
 from dispatches.journal import Journal
 from opensrcer.agent.model import Model
 from opensrcer.agent.toolbox import working_tools
@@ -15,7 +14,7 @@ from opensrcer.checkout import Checkout, Origin, local_origin
 from opensrcer.code import brief
 from opensrcer.crucible.crucible import Crucible
 from opensrcer.environment import GITHUB_KEY
-from opensrcer.events.work import Base, Briefed, Changed, Note, Request
+from opensrcer.events.work import Base, Briefed, Changed, Note
 from opensrcer.forge import address, clones, local
 from opensrcer.forge.github import GitHub
 from opensrcer.forge.protocol import Forge
@@ -23,6 +22,7 @@ from opensrcer.home import Home
 from opensrcer.sandbox.choose import choose
 from opensrcer.sandbox.protocol import Sandbox
 from opensrcer.tool import Tool
+from opensrcer.views import request_of
 from opensrcer.workflow import demo, origins
 from opensrcer.workflow.supplies import Supplies
 
@@ -34,7 +34,7 @@ class Run:
         self.keys = supplies.keys
         self.token = self.keys.get(GITHUB_KEY, "")
         self.journal = Journal(path, self.keys.values())
-        self.request = msgspec.convert(self.journal.all(Created)[0].request, Request)
+        self.request = request_of(self.journal.all(Created)[0])
         self._held = ExitStack()
         self._checkout: Checkout | None = None
 
@@ -84,8 +84,10 @@ class Run:
             return checkout
         return self._checkout
 
-    def start_from(self, url: str, branch: str, why: str) -> Checkout:
-        """Check out the newest commit of a branch, and make it the base."""
+    def start(self, branch: str = "", why: str = "") -> Checkout:
+        """Make the base the newest commit of the branch that was asked for; or else of this one, or of HEAD."""
+        branch, why = (self.request.base, "as asked") if self.request.base else (branch, why or "the repository's HEAD")
+        url = self.forge.repository().clone_url if not self.request.is_path and self.forge else self.request.repo
         origin = origins.newest(self.home, self.settings, self.request, url, branch, self.token)
         return self.base_on(origin, url, why)
 
@@ -108,14 +110,24 @@ class Run:
         elif self.request.is_path and origins.has_edits(Path(self.request.repo), self.checkout):
             self.note(f"This starts from the last commit. Edits in {self.request.repo} are left out.", warning=True)
 
+        if self.request.kind == "fix" and (self.checkout.tree / ".gitmodules").exists():
+            self.note("Submodules are not checked out, so tests that need one can't run.", warning=True)
+
     @property
     def patch(self) -> bytes:
         changed = self.journal.last(Changed)
         return changed.patch if changed else b""
 
+    def patch_at(self, mark: Event) -> bytes:
+        earlier = takewhile(lambda event: event is not mark, self.journal.events)
+        return [b"", *(event.patch for event in earlier if isinstance(event, Changed))][-1]
+
     def record_change(self) -> None:
+        known = self.checkout.too_large
         if self.checkout.stage():
             self.set_patch(self.checkout.diff())
+        if new := [name for name in self.checkout.too_large if name not in known]:
+            self.note(f"Left out of the change, as new and over 1 MB: {ascii(new[:10])[1:-1]}", warning=True)
 
     def set_patch(self, patch: bytes) -> None:
         if patch != self.patch:

@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 import tracemalloc
+from pathlib import Path
 
 import pytest
 
@@ -97,6 +98,14 @@ def test_the_meter_refuses_what_does_not_fit_and_logs_nothing(tmp_path):
     assert len(journal.all(Reserved)) == 1
     meter.settle(call, 0.1)
     assert meter.room_usd == 0.9
+
+
+def test_on_a_full_disk_no_call_is_reserved(tmp_path):
+    journal = running_journal(tmp_path)
+    journal.path = Path("/dev/full")
+    with pytest.raises(OSError, match="No space"):
+        Meter(journal).reserve(0.1)
+    assert journal.state.reserved == {}
 
 
 def test_a_call_in_flight_stays_charged_when_the_run_dies(tmp_path):

@@ -20,6 +20,8 @@ def refusal(done):
         (["--budget", "1,50"], "--budget must be"),
         (["--budget", "5000"], "above the cap"),
         (["--timeout", "10"], "with its unit"),
+        (["--timeout", "999999d"], "shorter"),
+        (["--text", "caf\udce9"], "not UTF-8"),
         (["--max-turns", "0"], "max_turns"),
         (["--effort", "lots"], "effort"),
         (["--base-url", "localhost:1"], "http or https"),

@@ -149,6 +149,29 @@ def test_uncommitted_edits_are_left_out_and_no_filter_of_the_checkout_runs(me, s
     assert not (tmp_path / "ran").exists()
 
 
+def test_bulky_leavings_stay_out_of_the_change_and_the_log(me, serve, fix):
+    litter = "head -c 5000000 /dev/urandom > core.bin; mkdir out; for n in $(seq 600); do echo $n > out/$n; done"
+    serve(me, [call("shell", command=litter), ADD_TEST, FIX_SOURCE, FINISH])
+    done = fix(me, code=0)
+    assert (done["verdict"], done["diff"].count("diff --git")) == ("proven", 2)
+    assert "'out/', 'core.bin'" in done["warnings"][0]
+    assert me.log(done["id"]).stat().st_size < 100_000
+
+
+def test_a_suspect_whose_name_is_not_utf8(me, serve, tmp_path):
+    serve(me)
+    repo = make_repo(tmp_path / "old", sample.FILES | {"mean\udce9.py": "def mean(nothing): raise ZeroDivisionError\n"})
+    assert me.json("fix", "--repo", repo, "--text", sample.ISSUE)["verdict"] == "proven"
+
+
+def test_a_sha256_repository_is_fixed_and_handed_over(me, serve, tmp_path):
+    git(tmp_path, "init", "-q", "--object-format=sha256", "modern")
+    serve(me)
+    done = me.json("fix", "--repo", make_repo(tmp_path / "modern", sample.FILES), "--text", sample.ISSUE, code=0)
+    assert done["verdict"] == "proven"
+    me.run("checkout", done["id"], tmp_path / "out", code=0)
+
+
 def test_a_repository_with_no_tests_is_warned_of_and_never_proven(me, serve, tmp_path):
     repo = make_repo(tmp_path / "bare", {"stats.py": sample.FILES["stats.py"]})
     serve(me, [FIX_SOURCE, FINISH])

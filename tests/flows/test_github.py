@@ -11,8 +11,8 @@ from dispatches import catalog
 from tests import sample
 from tests.sample import ADD_TEST, FINISH, FIX_SOURCE, GOOD_FIX
 from tests.standins.github import DROP
-from tests.standins.model import call
-from tests.support import git, make_repo
+from tests.standins.model import Fault, call, endless
+from tests.support import git, make_repo, until, write
 
 POLICY = {"CONTRIBUTING.md": "# Contributing\n\nWe do not accept pull requests that contain AI-generated code.\n"}
 
@@ -206,14 +206,94 @@ def test_a_worker_killed_at_each_write_to_github_opens_one_pull_request(me, serv
 def test_a_local_checkout_is_published_to_its_remote_unless_that_lacks_the_base(me, serve, hub, tmp_path):
     me.env |= hub.env
     serve(me)
-    local = make_repo(tmp_path / "local", sample.FILES)
-    repo = hub.add_repo("acme/stats", local)
-    git(local, "remote", "add", "origin", f"{hub.env['OPENSRCER_GITHUB_URL']}/acme/stats.git")
-    words = ("fix", "--repo", local, "--text", sample.ISSUE)
+    repo, words = local_clone(hub, local := tmp_path / "local")
     me.run("publish", me.json(*words, code=0)["id"], code=0)
     git(local, "commit", "-q", "--allow-empty", "-m", "Not pushed")
     assert "Push that commit" in me.json(*words, "--publish")["reason"]
     assert len(repo.pulls) == 1
+
+
+def local_clone(hub, folder):
+    repo = hub.add_repo("acme/stats", make_repo(folder, sample.FILES))
+    git(folder, "remote", "add", "origin", f"{hub.env['OPENSRCER_GITHUB_URL']}/acme/stats.git")
+    return repo, ("fix", "--repo", folder, "--text", sample.ISSUE)
+
+
+def test_a_local_fix_is_not_published_past_its_owners_ban(me, serve, hub, tmp_path):
+    me.env |= hub.env
+    serve(me, ask=opinions("ban"))
+    repo, words = local_clone(hub, tmp_path / "local")
+    hub.add_repo("acme/.github", POLICY)
+    id = me.json(*words, code=0)["id"]
+    assert hub.calls == []
+    assert "AI policy" in me.json("publish", id, code=1)["reason"]
+    me.run("resume", id)
+    assert (me.json("publish", id, code=1)["outcome"], repo.pulls) == ("blocked", [])
+
+
+def test_a_follow_up_that_is_cut_after_an_edit_can_be_resumed(me, serve, hub, tmp_path):
+    me.env |= hub.env
+    model = serve(me, [*GOOD_FIX, call("shell", command="echo '# Noted' >> stats.py"), Fault("credit")])
+    repo, words = local_clone(hub, tmp_path / "local")
+    id = me.json(*words, "--publish", code=0)["id"]
+    repo.pulls[0].review("maintainer", "Add a note.")
+    me.run("follow-up", id, code=1)
+    model.script = FINISH
+    assert me.json("resume", id, code=0)["outcome"] == "published"
+    assert "Noted" in repo.git("show", f"{repo.pulls[0].commit}:stats.py")
+
+
+def test_a_follow_up_reads_the_review_wherever_the_fix_stopped_and_may_only_answer(me, serve, upstream):
+    model = serve(me, lambda request: [ADD_TEST, FIX_SOURCE, endless(2000)(request)][min(request.turn, 2)])
+    done = me.json("fix", report(upstream).url, "--budget", "0.15", code=1)
+    assert [finding["kind"] for finding in done["findings"]] == ["unreviewed"]
+    me.run("publish", done["id"], code=0)
+    [pull], paid = upstream.pulls, model.bill
+    assert ("Nothing new" in me.json("follow-up", done["id"], "--budget", "2")["reason"], model.bill) == (True, paid)
+    theirs = upstream.commit({"THEIRS": "x\n"}, branch=pull.branch) and pull.commit
+    pull.review("maintainer", "Why zero?")
+    model.script = call("finish", summary="The issue asks for it.")
+    assert me.json("follow-up", done["id"], code=0)["reply"] == "The issue asks for it."
+    assert "Why zero?" in model.requests[-1].text
+    me.run("publish", done["id"], code=0)
+    assert (len(pull.comments), pull.commit) == (1, theirs)
+
+
+def test_resume_does_not_reuse_an_old_yes_and_a_cut_conflict_keeps_the_fix(me, serve, upstream):
+    serve(me, [*GOOD_FIX, Fault("credit")])
+    issue = report(upstream)
+    id = me.json("fix", issue.url, code=0)["id"]
+    issue.state = "closed"
+    me.run("publish", id, code=1)
+    issue.state = "open"
+    assert (me.json("resume", id)["outcome"], upstream.pulls) == ("ready", [])
+    upstream.commit({"stats.py": "def mean(xs):\n    return sum(xs) / len(xs)\n"})
+    me.run("publish", id, code=1)
+    me.run("resume", id, code=1)
+    assert "if values else 0" in me.run("diff", id).stderr
+
+
+def test_the_users_signing_and_hooks_break_no_commit(user, serve, hub, tmp_path):
+    write(user.folder, {"hooks/pre-commit": "#!/bin/sh\nexit 1\n", "hooks/pre-push": "#!/bin/sh\nexit 1\n"})
+    for hook in (user.folder / "hooks").iterdir():
+        hook.chmod(0o755)
+    settings = f"[commit]\ngpgSign = true\n[gpg]\nprogram = false\n[core]\nhooksPath = {user.folder}/hooks\n"
+    write(user.folder, {".gitconfig": settings})
+    user.env |= hub.env
+    serve(user)
+    id = user.json("fix", report(hub.add_repo("acme/stats", sample.FILES)).url, "--publish", code=0)["id"]
+    assert user.state(id).outcome == "published"
+    user.run("checkout", id, tmp_path / "out", code=0)
+
+
+def test_a_run_cut_just_after_publishing_drafts_no_reply(me, serve, upstream):
+    serve(me)
+    whole = me.log(me.json("fix", report(upstream).url, "--publish", code=0)["id"]).read_bytes()
+    me.log("cut-after-publishing").write_bytes(b"".join(whole.splitlines(keepends=True)[:-2]))
+    until(lambda: me.state("cut-after-publishing").status == "queued")
+    done = me.json("resume", "cut-after-publishing", code=0)
+    me.log("cut-after-publishing").unlink()
+    assert (done["outcome"], done["reply"], len(upstream.pulls)) == ("published", "", 1)
 
 
 def test_an_ask_clones_from_an_address_and_a_private_repository_needs_its_token(me, serve, hub):

@@ -3,6 +3,7 @@
 import json
 import threading
 
+import psutil
 import pytest
 
 from dispatches import catalog
@@ -43,6 +44,7 @@ def test_a_night_runs_each_issue_once_tells_the_user_and_is_reported(user, serve
     assert "$ opensrcer publish" in user.run("report").stdout
     assert "## Ready to publish" in user.run("report", "--markdown").stdout
 
+    assert user.json("fix", "acme/stats", "--label", "bug", "--dry-run")["issues"] == ["acme/stats#4"]
     assert user.json("gc", "--all", code=0)["cache_mb"] == 0
     assert "1d or more" in user.run("gc", "--logs", "1h", code=2).stderr
     assert user.json("gc", "--logs", "1d")["logs"] == 0
@@ -87,6 +89,16 @@ def test_empty_credit_pauses_the_queue_and_a_lone_fix_says_so_at_once(user, serv
     model.script = sample.GOOD_FIX
     user.run("resume", "--all", code=0)
     assert [user.ended(id)["verdict"] for id in ids] == ["proven"] * 3
+
+
+def test_the_machine_is_kept_awake_only_while_there_is_work(user, serve, fix, tmp_path):
+    write(tmp_path, {"bin/systemd-inhibit": f"#!/bin/sh\ntouch {tmp_path}/awake; cat; rm {tmp_path}/awake\n"})
+    (tmp_path / "bin/systemd-inhibit").chmod(0o755)
+    user.env["PATH"] = f"{tmp_path}/bin:{user.env['PATH']}"
+    serve(user, lambda _: until((tmp_path / "awake").exists) and "No.")
+    assert fix(user, OPENSRCER_BUDGET="20")["outcome"] == "no_fix"
+    until(lambda: not (tmp_path / "awake").exists())
+    assert "OPENSRCER_BUDGET" not in psutil.Process(user.daemon()["pid"]).environ()
 
 
 def test_a_bad_batch_is_refused_before_anything_starts(user, serve, issues):
