@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -98,6 +99,19 @@ class Tail:
                     return
                 self.offset += len(line)
                 yield line
+
+    def wake_ups(self) -> Iterator[None]:
+        """Yields at once, then when the log has grown, and four times a second if it hasn't.
+
+        For one file in one process, polling costs less than loading a watcher does.
+        """
+        while True:
+            size = self.path.stat().st_size
+            yield
+            for _ in range(16):
+                time.sleep(0.015)
+                if self.path.stat().st_size != size:
+                    break
 
     def events(self) -> Iterator[Event]:
         return (event for event in map(lines.decode, self.lines()) if event is not None)

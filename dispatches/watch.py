@@ -60,11 +60,3 @@ class Changes:
             on_change(ids)
             for feed in self._feeds if ids else ():
                 feed.add(ids)
-
-
-def wake_ups(path: Path) -> Iterator[object]:
-    """Yields at once, then whenever the log changes, and four times a second if it doesn't."""
-    yield None
-    yield from watchfiles.watch(
-        path, watch_filter=None, debounce=2 * STEP_MS, step=STEP_MS, rust_timeout=250, yield_on_timeout=True
-    )

@@ -5,7 +5,7 @@ import sys
 import time
 from argparse import Namespace
 
-from dispatches import catalog, log, queue, watch
+from dispatches import catalog, log, queue
 from dispatches.events import Closed, Event, Held, State
 from opensrcer import views
 from opensrcer.cli import client, render
@@ -63,7 +63,7 @@ def until_rest(home: Home, id: str, screen: "Screen", offset: int = 0) -> State:
     """Return once the dispatch has ended, waits for a person, or has nobody left to start it."""
     reader, attended = catalog.Reader(home.logs / f"{id}.log", whole=True), time.monotonic()
     try:
-        for _ in watch.wake_ups(reader.path):
+        for _ in reader.tail.wake_ups():
             for event in reader.tail.events():
                 reader.take(event)
                 if reader.tail.offset > offset:

@@ -68,11 +68,9 @@ def tail(args: Namespace) -> int:
 
 def _lines(path: Path) -> Iterator[tuple[bytes, bool]]:
     """Each line, and whether it is damaged, for as long as the dispatch is under way."""
-    from dispatches import watch
-
     views.state_of(path)
     reader = catalog.Reader(path, whole=True)
-    for _ in watch.wake_ups(path):
+    for _ in reader.tail.wake_ups():
         alive = log.is_alive(path)
         for line in reader.tail.lines():
             if event := lines.decode(line):

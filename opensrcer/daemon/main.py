@@ -101,5 +101,5 @@ async def _run(home: Home, settings: Settings, listener: socket.socket, secret: 
 if __name__ == "__main__":
     try:
         serve(Home(), detached="--foreground" not in sys.argv)
-    except Refusal as refusal:
+    except (Refusal, OSError) as refusal:
         sys.exit(str(refusal))

@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from dispatches import log
+from dispatches import catalog, log
 from opensrcer.checkout import remove
 from opensrcer.home import Home
 
@@ -49,8 +49,9 @@ def size(folder: Path) -> int:
 
 
 def _is_live(home: Home, folder: Path) -> bool:
+    """A keeper closes its run a moment before it lets go of the lock."""
     path = home.logs / f"{folder.stem}.log"
-    return path.exists() and log.is_alive(path)
+    return path.exists() and log.is_alive(path) and catalog.Reader(path).advance().status == "running"
 
 
 def _children(folder: Path) -> list[Path]:

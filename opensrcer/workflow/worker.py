@@ -29,7 +29,15 @@ from opensrcer.workflow.supplies import Supplies
 
 JOBS = {"fix": fix.work, "ask": ask.work, "chat": chat.work}
 MOST_OUTAGES = 40
-_LATE_IMPORTS = ("encodings.utf_8_sig", "opensrcer.layers", "opensrcer.sandbox.network", "uv", "yaml")
+_LATE_IMPORTS = (
+    "cryptography.hazmat.backends.openssl.backend",
+    "encodings.utf_8_sig",
+    "packaging.requirements",
+    "opensrcer.layers",
+    "opensrcer.sandbox.network",
+    "uv",
+    "yaml",
+)
 
 
 def work(path: Path, data: bytes) -> None:
