@@ -43,7 +43,7 @@ def main() -> int:
     )
     for name in sections:
         load, module = os.getloadavg()[0], import_module(f"scripts.benchmarks.{name}")
-        rows = module.rows(args.large) if name == "beside" else module.rows()
+        rows = module.rows(args.large) if name in ("beside", "page") else module.rows()
         print(f"\n## {SECTIONS[name]}\n\n{_table(getattr(module, 'HEAD', ('', 'Measured')), rows)}")
         print(f"\nLoad average: {load:.1f} before, {os.getloadavg()[0]:.1f} after.", flush=True)
     return 0

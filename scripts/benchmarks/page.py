@@ -4,6 +4,7 @@ import statistics
 import tempfile
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 from playwright.sync_api import BrowserContext
 
@@ -31,7 +32,7 @@ _TIME_OPENING = """new MutationObserver(() => {
 }).observe(document, { childList: true, subtree: true })"""
 
 
-def rows() -> list[tuple[str, str]]:
+def rows(large: Path | None) -> list[tuple[str, str]]:
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
         user, context = User(folder), browser.new_context()
         context.set_default_timeout(120_000)
