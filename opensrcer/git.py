@@ -7,7 +7,8 @@ from pathlib import Path
 
 from opensrcer.errors import Refusal
 
-_INHERITED = ("PATH", "TMPDIR", "GIT_SSL_CAINFO", "GIT_SSL_CAPATH", "SSL_CERT_FILE", "SSL_CERT_DIR")
+_INHERITED = ("PATH", "TMPDIR", "GIT_SSL_CAINFO", "GIT_SSL_CAPATH")
+_TRUST = {"SSL_CERT_FILE": "http.sslCAInfo", "SSL_CERT_DIR": "http.sslCAPath"}  # Git reads neither variable.
 _CONFIG = {
     "core.hooksPath": os.devnull,
     "core.fsmonitor": "false",
@@ -66,7 +67,8 @@ def run(
 
 
 def environment(config: Mapping[str, str] | None = None) -> dict[str, str]:
-    settings = _CONFIG | dict(config or {})
+    trust = {setting: os.environ[name] for name, setting in _TRUST.items() if os.environ.get(name)}
+    settings = _CONFIG | trust | dict(config or {})
     env = {name: value for name, value in os.environ.items() if name in _INHERITED or name.lower().endswith("_proxy")}
     env["no_proxy"] = ",".join(filter(None, ["localhost,127.0.0.1,::1", env.get("no_proxy") or env.get("NO_PROXY")]))
     env |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}

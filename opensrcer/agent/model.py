@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 from dispatches.events import Tokens, now
 from dispatches.journal import Journal, maskable
 from dispatches.meter import Meter
+from opensrcer import connections
 from opensrcer.agent import routing
 from opensrcer.agent.prices import Tariff, whole_input
 from opensrcer.agent.providers.chat_api import ChatApi
@@ -159,7 +160,7 @@ class _Link:
                 return Overflow(f"The request is too long for {name} ({detail}). Use a model with a larger window.")
             case "invalid":
                 return Rejected(f"{host} rejected the call to {name} ({detail}). Check --model and --base-url.")
-        return Outage(f"{host} is not answering ({detail}). Check the address and the network, then resume.")
+        return Outage(f"{host} is not answering ({detail}). {connections.advice(detail)}, then resume.")
 
 
 def _factory(provider: str) -> Factory:

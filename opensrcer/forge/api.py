@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from email.utils import parsedate_to_datetime
 from time import sleep, time
 from typing import Any, TypeVar
-from urllib.parse import urlsplit
 
 import httpx2
 import msgspec
 
+from opensrcer import connections
 from opensrcer.errors import NotFound, Refusal
 from opensrcer.settings import Options
 
@@ -51,13 +51,12 @@ class Api:
         if not (token.isascii() and token.isprintable()) or " " in token:
             raise Refusal("GITHUB_TOKEN holds characters that no token has. Copy it again.")
         self.url, self._token = api_url(options), token
-        loopback = urlsplit(self.url).hostname in ("localhost", "127.0.0.1", "::1")
         self._client = httpx2.Client(
             headers=_HEADERS | ({"Authorization": f"Bearer {token}"} if token else {}),
             timeout=30,
             follow_redirects=True,
-            trust_env=not loopback,
             event_hooks={"request": [self._stay_home]},
+            **connections.options(self.url),
         )
 
     def get(self, path: str, shape: type[T], **query: str | int) -> T:
@@ -106,7 +105,8 @@ class Api:
                 reply = self._client.request(method, url, params=query or None, json=body)
             except httpx2.RequestError as error:
                 if not again:
-                    raise Refusal(f"Could not reach {self.url}: {error}\nCheck the network, and try again.") from error
+                    step = connections.advice(str(error))
+                    raise Refusal(f"Could not reach {self.url}: {error}\n{step}, and try again.") from error
             else:
                 if reply.is_success:
                     return reply

@@ -1,21 +1,17 @@
 """What the HTTP providers share: the connection, and the meaning of an error."""
 
-import os
 import re
-import ssl
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from email.utils import parsedate_to_datetime
-from functools import cache
 from typing import Any
-from urllib.parse import urlsplit
 
 import httpx2
 import msgspec
 
+from opensrcer import connections
 from opensrcer.agent.providers.protocol import Failure, FailureKind, Usage
-from opensrcer.errors import Refusal
 
 _CREDIT = re.compile(
     r"credit balance|insufficient[_ ](quota|credit|balance)|billing_(error|hard_limit|not_active)"
@@ -26,29 +22,10 @@ _OVERFLOW = re.compile(r"prompt is too long|context[_ ](length|window|size|limit
 
 
 def client(url: str, idle_s: float) -> httpx2.Client:
-    """Loopback skips the proxy, and plain HTTP the trust store."""
-    if urlsplit(url).scheme == "https":
-        verify = _trust(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
-    else:
-        verify = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    return httpx2.Client(
-        transport=httpx2.HTTPTransport(verify=verify) if is_loopback(url) else None,
-        verify=verify,
-        timeout=httpx2.Timeout(idle_s, connect=min(idle_s, 15)),
-    )
+    return httpx2.Client(timeout=httpx2.Timeout(idle_s, connect=min(idle_s, 15)), **connections.options(url))
 
 
-@cache
-def _trust(file: str | None, folder: str | None) -> ssl.SSLContext:
-    """Loading it takes as long as ten steps, so a worker inherits the one that was made before the fork."""
-    try:
-        return httpx2.create_ssl_context()
-    except OSError as error:
-        raise Refusal(f"The certificates in {file or folder} can't be read. Check SSL_CERT_FILE.") from error
-
-
-def is_loopback(url: str) -> bool:
-    return bool(re.fullmatch(r"localhost|127(\.\d+){3}|::1|0\.0\.0\.0", urlsplit(url).hostname or ""))
+is_loopback = connections.is_loopback
 
 
 @contextmanager
