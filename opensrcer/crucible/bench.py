@@ -97,7 +97,7 @@ class Bench:
         remove(site.own)
         if run.complete and not self._closing.is_set():
             passed, failed = len(run.having("passed")), len(run.failures)
-            self.note(f"On the base, {passed} tests pass and {failed} fail ({run.result.seconds:.1f} s).")
+            self.note(f"The base's tests: {passed} passed, {failed} failed, in {run.result.seconds:.1f} s.")
         return run
 
     def _clean_site(self, tree: str, files: Files) -> Site:

@@ -89,7 +89,7 @@ def test_a_test_process_that_exits_early_fails_the_run_though_maven_goes_on(tmp_
 def test_gradle_installs_and_reports_each_test_of_a_subproject(lab, mirror):
     crucible = lab.open(GRADLE | {TESTS.replace("CalcTest", "NewTest"): NEW})
     assert crucible.obstacle(wait=True) is None
-    assert crucible.events[-1].text.startswith("On the base, 2 tests pass and 2 fail")
+    assert crucible.events[-1].text.startswith("The base's tests: 2 passed, 2 failed")
 
 
 @pytest.mark.parametrize(
