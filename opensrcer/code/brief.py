@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 
 import msgspec
 
@@ -11,11 +12,13 @@ from opensrcer import git
 from opensrcer.code import files, policy, stack
 from opensrcer.code.excerpts import printable
 from opensrcer.forge.text import visible
+from opensrcer.tool import ToolError
 
 _MAX_ENTRIES = 40
 _GUIDANCE_CHARACTERS = 6_000
 _FOR_AGENTS = ("agents.md", "claude.md", ".github/copilot-instructions.md")
 _FOR_PEOPLE = re.compile(r"(?i)(\.github/|docs?/)?(contributing|hacking|development)(\.(md|rst|txt|adoc|markdown))?")
+_MAY_BIND = re.compile(rf"{_FOR_PEOPLE.pattern}|agents\.md|.*policy\.\w+")
 
 
 class Guide(msgspec.Struct):
@@ -49,10 +52,19 @@ def brief(repo: git.Repo) -> Brief:
 
 def _ai_policy(repo: git.Repo, names: list[str]) -> list[policy.Passage]:
     """A guide that can't be read might hold a ban, so it is named."""
-    texts = files.texts(repo, names)
-    guides = (name for name in names if _FOR_PEOPLE.fullmatch(name) and not (repo.tree / name).is_symlink())
+    texts = _documents(repo, names)
+    guides = (name for name in names if _MAY_BIND.fullmatch(name) and not (repo.tree / name).is_symlink())
     unread = "This guide is not UTF-8 text, so whether it restricts AI is unclear."
     return policy.passages(texts) + [policy.Passage(name, 1, unread) for name in guides if name not in texts]
+
+
+def _documents(repo: git.Repo, names: Sequence[str]) -> dict[str, str]:
+    """A guide is often a link to another file, which is read if it may be shown."""
+    texts = {}
+    for name in names:
+        with suppress(ToolError):
+            texts[name] = (files.read if (repo.tree / name).is_symlink() else files.load)(repo, name).text
+    return texts
 
 
 def _layout(names: Sequence[str]) -> list[str]:
@@ -74,7 +86,7 @@ def _guidance(repo: git.Repo, names: Sequence[str]) -> list[Guide]:
     paths.sort(key=lambda name: _FOR_AGENTS.index(name.lower()))
     paths += filter(_FOR_PEOPLE.fullmatch, names)
     guides, room, seen = [], _GUIDANCE_CHARACTERS, set()
-    for path, raw in files.texts(repo, paths).items():
+    for path, raw in _documents(repo, paths).items():
         text = visible(raw.replace("\r\n", "\n")[: 2 * _GUIDANCE_CHARACTERS])
         if text and text not in seen:
             seen.add(text)

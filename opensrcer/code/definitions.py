@@ -16,6 +16,8 @@ from opensrcer.tool import ToolError
 _PATIENCE_S = 10
 _NOT_CODE = [f":!*.{suffix}" for suffix in ("po", "mo", "txt", "md", "rst", "json", "svg", "png", "lock", "map")]
 _TARGETS = re.compile(rb"(?:.*;)?[ \t]*\(?(?:[\w.]+ *[,=] *)*(?:self\.|cls\.)?")
+_LONGEST_NAME = 500
+_DECORATION = re.compile(r"^\((?:\w+ )?\*?(?=\w)|\)(?=\.)|(?<=\w)(?<!operator)(?:<.*?>(?=\.|::|\(|$)|\(.*\)$)")
 KEYWORDS = (
     "def|defp|defmodule|defmacro|defn|defun|define|fn|fun|func|function|sub|proc|procedure|subroutine|class|module"
     "|struct|enum|trait|interface|protocol|object|record|namespace|type|typealias|data|macro"
@@ -29,8 +31,9 @@ class Definition(NamedTuple):
 
 
 def split(name: str) -> list[str]:
-    """The parts of `Outer.inner`, or of `Outer::inner()`."""
-    parts = [part for part in re.split(r"\.|::", name.strip().removesuffix("()")) if part]
+    """The parts of `Outer.inner`, which may be spelled `Outer<T>::inner(int)`, `(*Outer).inner` or `Outer#inner`."""
+    bare = _DECORATION.sub("", name.strip()[:_LONGEST_NAME])
+    parts = [part for part in re.split(r"\.|::|(?<=\w)#", bare) if part]
     if not parts:
         raise ToolError("Give a name, such as parse or Config.load.")
     return parts
@@ -90,7 +93,7 @@ def _in_file(file: File, owners: list[str], name: str) -> Iterator[Definition]:
 
 def _python_may_define(source: bytes, name: str) -> bool:
     """Most files only import or use a name, and this is far cheaper than parsing them."""
-    for found in re.finditer(re.escape(name.encode()) + rb"\b(?=([ \t]*:|[\w, \t)]{0,300}=(?!=))?)", source):
+    for found in re.finditer(re.escape(name.encode()) + rb"(?!\w)(?=([ \t]*:|[\w, \t)]{0,300}=(?!=))?)", source):
         before = source[max(0, found.start() - 300) : found.start()].rpartition(b"\n")[2].removeprefix(BOM_UTF8)
         if before.split()[-1:] in ([b"def"], [b"class"], [b"type"]) or (found[1] and _TARGETS.fullmatch(before)):
             return True

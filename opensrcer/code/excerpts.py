@@ -1,17 +1,21 @@
 """Lines of files as the model sees them: numbered, bounded, and saying how to get what was cut."""
 
+import sys
 from collections.abc import Iterable
 from itertools import groupby, islice
+from typing import TypeVar
 
 from opensrcer.code.files import File
 from opensrcer.code.grep import Match
-from opensrcer.tool import Output, Span
+from opensrcer.tool import Output, Span, ToolError
 
 MAX_LINES = 400
 MAX_BYTES = 100_000
 MAX_MATCHES = 50
 _LONG_LINE = 2_000
 _MATCH_WIDTH = 240
+
+Row = TypeVar("Row")
 
 
 def printable(text: str) -> str:
@@ -49,9 +53,17 @@ def match_row(match: Match, label: str = "") -> str:
     return f"{match.line}{label}: {'…' * (start > 0)}{text}{'…' * (end < len(match.data))}"
 
 
+def window(rows: Iterable[Row], offset: int, size: int) -> list[Row]:
+    """An offset past the end is refused, or it would read as if nothing had been found."""
+    taken = list(islice(rows, min(offset + size, sys.maxsize)))
+    if offset and len(taken) <= offset:
+        raise ToolError(f"offset={offset} is past the end. Results in all: {len(taken)}.")
+    return taken[offset:]
+
+
 def page(rows: Iterable[tuple[Match, str]], offset: int = 0, *, rest: str) -> Output:
     """One page of labelled matches under the names of their files; `rest` says how to get any more."""
-    taken = list(islice(rows, offset, offset + MAX_MATCHES + 1))
+    taken = window(rows, offset, MAX_MATCHES + 1)
     shown = taken[:MAX_MATCHES]
     lines = []
     for path, group in groupby(shown, lambda row: row[0].path):

@@ -17,6 +17,7 @@ _TIMEOUT_S = 10
 _MAX_PATTERN = 10_000
 # Each option overrides a setting that a checkout may have.
 _PLAIN = ("-z", "-I", "-P", "--no-color", "--no-full-name", "--no-textconv", "--no-recurse-submodules")
+_BEYOND_ASCII = re.compile(r"[^\0-\x7f]|\\[pP]|\\x\{")
 _LINE = re.compile(rb"([^\0]+)\0(\d+)\0(\d+)\0(.*)\n")
 
 
@@ -65,18 +66,16 @@ def _grep_named(repo: git.Repo, pattern: str, names: Sequence[str], batch: int, 
 def _grep(repo: git.Repo, pattern: str, pathspecs: Sequence[str], *options: str) -> bytes:
     if len(pattern) > _MAX_PATTERN or re.search("[\0\n\ud800-\udfff]", pattern):
         raise ToolError("A pattern matches within one line of text. Search for a part of one line.")
-    command = ("grep", *_PLAIN, *options, "-e", _however_saved(pattern), "--", *pathspecs)
+    locale, mark = ("C.UTF-8", "\ufeff") if _BEYOND_ASCII.search(pattern) else ("C", r"\xEF\xBB\xBF")
+    command = ("grep", *_PLAIN, *options, "-e", _however_saved(pattern, mark), "--", *pathspecs)
     try:
-        return files.ask_git(
-            repo, *command, ok=(0, 1), timeout=_TIMEOUT_S, locale="C" if pattern.isascii() else "C.UTF-8"
-        )
+        return files.ask_git(repo, *command, ok=(0, 1), timeout=_TIMEOUT_S, locale=locale)
     except git.GitError as error:
         cause = str(error).rpartition(": ")[2].rstrip(".")
         advice = "Simplify the pattern, or escape ( [ { * with a backslash."
         raise ToolError(f"The search failed: {cause}. {advice}") from error
 
 
-def _however_saved(pattern: str) -> str:
+def _however_saved(pattern: str, mark: str) -> str:
     """Let `$` match before CRLF, and an opening `^` after a byte order mark."""
-    mark = r"\xEF\xBB\xBF" if pattern.isascii() else "\ufeff"
     return "(*ANYCRLF)" + re.sub(r"^(\(\?\w+\))?\^", lambda start: f"{start[0]}(?:{mark})?", pattern)

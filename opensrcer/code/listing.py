@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from opensrcer import git
 from opensrcer.code import files
-from opensrcer.code.excerpts import printable
+from opensrcer.code.excerpts import printable, window
 from opensrcer.code.reading import Count
 from opensrcer.code.scope import globs
 from opensrcer.tool import ToolError
@@ -99,4 +99,4 @@ def _files(count: int) -> str:
 def _page(rows: list[str], offset: int, size: int) -> str:
     end = offset + size
     rest = [f"[Cut: there are {len(rows)}. For the rest, pass offset={end}.]"] if len(rows) > end else []
-    return printable("\n".join(rows[offset:end] + rest))
+    return printable("\n".join(window(rows, offset, size) + rest))

@@ -12,29 +12,31 @@ from opensrcer.code.excerpts import printable
 from opensrcer.code.prose import Block, blocks
 from opensrcer.forge.text import visible
 
-_MAX_PASSAGE = 6_000
+_TERSE = 120
 
 _PROSE = re.compile(r"(?i)(^|/)[\w-]+$|\.(mdx?|markdown|rst|txt|adoc|org|qmd)$|_template/.*\.ya?ml$")
 _ELSEWHERE = re.compile(
     r"(?i)(^|/)(tests?|testdata|fixtures?|examples?|_?vendor(ed)?|third[_-]?party|node_modules|blog|_?posts|news)/"
 )
-_HOME = re.compile(r"(?i)[^/]+$|\.(github|gitlab|forgejo|gitea)/|([^/]+/)?(docs?|documentation|website|devguide|book)/")
+_HOME = re.compile(
+    r"(?i)[^/]+$|\.(github|gitlab|forgejo|gitea)/|([^/]+/)?(docs?|documentation|website|devguide|book|contributing)/"
+)
 _FOR_AGENTS = re.compile(r"(?i)(^|/)(agents|claude|gemini|copilot-instructions)\.md$")
 _FOR_CONTRIBUTORS = re.compile(r"(?i)contribut(?!ors\b)|hacking|conduct|(request|issue)_template|submitting|patches")
 _FOR_OTHERS = re.compile(
     r"(?i)^(\.github/|docs?/|profile/)?readme|polic(y|ies)|develop|(^|/)dev/|devguide|guidelines|governance|community"
-    r"|security\.|pull[_-]request|provenance|faq|(^|[/_-])(gen)?(ai|llms?)([._-]|$)"
+    r"|security\.|pull[_-]request|provenance|faq|coding.assist|(^|[/_-])(gen)?(ai|llms?)([._-]|$)"
 )
 
 _AI = (
     r"(?:(?<![./])\b(?:(?:gen)?ai|llms?)\b(?![./]\w*/)|\ba\.i\.|artificial intelligence|language models?|chat-?gpt"
-    r"|copilot|\bclaude\b|\bcodex\b|coding (?:agents?|assistants?)|\bagentic|(?:autonomous|automated) agents?)"
+    r"|copilot|\b(?:claude|codex|gemini)\b|coding (?:agents?|assistants?)|\bagentic|(?:autonomous|automated) agents?)"
 )
 _NAMED = re.compile(rf"{_AI}|vibe.?cod|\bslop\b|machine.generated|automated contributions")
 # Finding these is far cheaper than the patterns, and most paragraphs have none.
 _CLUES = (
     *("ai", "llm", "a.i.", "intelligence", "language model", "gpt", "copilot", "claude", "codex", "agent", "vibe"),
-    *("slop", "machine", "automated", "creat", "open", "submit", "disclos"),
+    *("slop", "machine", "automated", "creat", "open", "submit", "disclos", "gemini", "human", "refuse"),
 )
 _AS_AUTHOR = re.compile(
     rf"{_AI}\W{{1,3}}(?:generat|assist|written|authored|created|produced|aided|slop|disclos|contribution|polic"
@@ -44,16 +46,34 @@ _AS_AUTHOR = re.compile(
 )
 _WORK = re.compile(r"contribut|pull.requests?|merge.requests?|\bprs?\b|\bpatch(?:es)?\b|submi(?:t|ssion)|maintainer")
 _THIS_WORK = re.compile(r"\[[ x]\]|\b(?:this|your) (?:pr|pull request|patch|change|contribution|submission)s?\b")
+_AI_WORK = re.compile(rf"{_AI}(?:\W\w+ed)? (?:prs|pull requests|patches|contributions|submissions)\b")
 _RULE = re.compile(
     r"\b(?:(?:not|\w+n't|cannot|never|no) (?:\w+ ){0,2}"
     r"(?:accept|allow|permit|welcome|tolerate|review|merge)\w*|disclos\w+"
-    r"|prohibit\w*|forbid\w*|ban(?:ned|s)?|reject\w*|declin\w+|be closed|will close|unacceptable|refrain|policy"
-    r"|accountab\w+|responsib\w+|(?:assisted|generated)-by)\b"
+    r"|prohibit\w*|forbid\w*|disallow\w*|zero.tolerance"
+    r"|ban(?:ned|s)?|reject\w*|declin\w+|be closed|will close|unacceptable|refrain|policy"
+    r"|accountab\w+|responsib\w+|(?:assisted|generated)-by|(?:not|don't|never) (?:send|submit|contribute))\b"
+)
+_BAN = re.compile(
+    rf"{_AI}(?:\W(?:generated|assisted|written))?(?: (?:agents|tools|code|content|output|use))? (?:is|are|will)"
+    r"(?: strictly)?(?:(?:n't| not)(?: be)? (?:accepted|allowed|permitted|welcome|wanted)"
+    r"(?! to (?!contribut|open|submit))"
+    r"|(?: be)? (?:banned|forbidden|prohibited|rejected))"
+    rf"|(?:not|n't|never) (?:accept|submit) (?:\w+ )?(?:code|contributions?|prs|pull requests) (?:\w+ ){{1,3}}"
+    rf"(?:{_AI}|agents)"
+    rf"|^\W*(?:strict )?no {_AI}(?: for (?:issues|prs|pull|patches|code|contrib)|\W*$)"
+)
+"""So plain that it counts in any file."""
+_GUIDE_BAN = re.compile(
+    r"(?:code|contributions|prs|pull requests|patches) must be (?:\w+ )?"
+    r"(?:(?:written|authored) by (?:a )?human|human.(?:wr|au))"
+    r"|automated (?:prs|pull requests|patches) (?:are not|will)|keep .{0,40}generated .{0,20}out of"
 )
 _ADVICE = re.compile(
     r"\b(?:must|do not|don't|never|avoid|(?:did|have|was|is) not|no ai|welcome\w*|allowed|accept\w*|fine|okay"
     r"|understand|understood|reviewed|verif(?:y|ied)|mention|indicate|state|declare|human|yourself|own words)\b"
 )
+_REFUSAL = re.compile(r"\b(?:no|not|don't|never|none|banned|forbidden)\b")
 _TITLE = re.compile(
     r"(?:\W|\d|\b(?:(?:gen)?ai|llms?|artificial|intelligence|large|language|models?|generative|generated|assisted"
     r"|assistance|assistants?|automated|agents?|tool(?:s|ing)?|us(?:e|age|ing)|polic(?:y|ies)|guidelines?|disclosure"
@@ -63,6 +83,7 @@ _TITLE = re.compile(
 _AGENT_RULE = re.compile(
     r"(?:never|not|n't|forbidden to|refuse to) (?:\w+,? ){0,3}(?:open|creat|submit)\w* (?:\w+,? ){0,3}"
     r"(?:prs?|pull requests?)\b(?! (?:against|to|with|that|from|for|on|title|description))"
+    r"|refuse to (?:write|generate|contribute) any"
     r"|(?:disclos(?:e|ure)|disclaimer|(?:assisted|generated)-by:).{0,80}\b(?:ai|agents?|llms?|models?)\b"
 )
 
@@ -87,7 +108,7 @@ def passages(files: Mapping[str, str]) -> list[Passage]:
         lines = files[path].removeprefix("\ufeff").replace("\r\n", "\n").split("\n")
         for first, last in _spans(path, blocks(lines)):
             # Templates keep their rules in comments, which every contributor sees.
-            text = visible(re.sub("<!--|-->", "", "\n".join(lines[first - 1 : last])))[:_MAX_PASSAGE]
+            text = visible(re.sub("<!--|-->", "", "\n".join(lines[first - 1 : last])))
             if text:
                 found.setdefault(text, Passage(printable(path), first, text))
     return list(found.values())
@@ -148,6 +169,8 @@ def _with_sequel(found: list[Block], start: int) -> int:
 def _states_rules(part: list[Block], *, guide: bool) -> bool:
     """Whether what stands under a title such as "AI tools" is a policy, and no manual."""
     words = " ".join(block.words for block in part)
+    if any(_BAN.search(block.words) for block in part) or (guide and len(words) < _TERSE and _REFUSAL.search(words)):
+        return True
     if not _AS_AUTHOR.search(words):
         return False
     if guide:
@@ -156,9 +179,11 @@ def _states_rules(part: list[Block], *, guide: bool) -> bool:
 
 
 def _is_rule(words: str, *, guide: bool) -> bool:
+    if _BAN.search(words) or (guide and _GUIDE_BAN.search(words)):
+        return True
     if words.startswith(".. ") or not _NAMED.search(words):
         return False
-    if guide and _AS_AUTHOR.search(words) and _THIS_WORK.search(words):
+    if guide and ((_AS_AUTHOR.search(words) and _THIS_WORK.search(words)) or _AI_WORK.search(words)):
         return True
     for sentence in re.split(r"(?<=[.!?|]) ", words):
         author, work, rule = _AS_AUTHOR.search(sentence), _WORK.search(sentence), _RULE.search(sentence)

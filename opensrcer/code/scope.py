@@ -22,7 +22,14 @@ def scope(repo: git.Repo, path: str) -> list[str]:
 
 def globs(repo: git.Repo, pattern: str) -> list[str]:
     """A pattern without a slash matches in any folder."""
-    return [":(glob)" + files.relative(repo, glob if "/" in glob else f"**/{glob}") for glob in _expand(pattern)]
+    rooted = (files.relative(repo, glob if "/" in glob else f"**/{glob}") for glob in _expand(pattern))
+    return [":(glob)" + _escape_folder(repo, glob) for glob in rooted]
+
+
+def _escape_folder(repo: git.Repo, glob: str) -> str:
+    """Brackets in the name of a real folder, such as `app/[id]`, stand for themselves."""
+    folder = glob.partition("*")[0].rpartition("/")[0]
+    return glob.replace("[", r"\[", folder.count("[")) if os.path.isdir(repo.tree / folder) else glob
 
 
 def _expand(pattern: str) -> list[str]:

@@ -56,7 +56,7 @@ class Structure:
             guessed = excerpts.page(rows, offset, rest=f"Pass offset={offset + excerpts.MAX_MATCHES}.")
             return _noted("This file was not parsed. git grep finds these headings and keywords, if any:", guessed)
         found = [next(group) for _, group in groupby(found, attrgetter("line"))]
-        shown = found[offset : offset + excerpts.MAX_LINES]
+        shown = excerpts.window(found, offset, excerpts.MAX_LINES)
         lines = [" " * it.depth + excerpts.match_row(definitions.line_of(file, it), _until(it)) for it in shown]
         if len(found) > offset + len(shown):
             lines.append(f"[Cut: there are {len(found)}. For the rest, pass offset={offset + len(shown)}.]")

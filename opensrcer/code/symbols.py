@@ -34,6 +34,11 @@ _ANNOTATION = re.compile(
     rb"(?:(?<=class )|(?<=struct ))[A-Z][A-Z0-9]*_[A-Z0-9_]+(?= +(?!final\b)\w+\s*(?:final\s*)?[:{])"
     rb"|(?<=[\w)\]] )(?<!define )(?<!return )[A-Z_]*(?:GUARDED_BY|LOCKS?_[A-Z]+|NOEXCEPT)\b(?:\([^()\n]*\))?"
 )
+# Items wrapped in a macro, as in `cfg_net! { pub struct Socket; }`, are parsed if it is respelled as an `extern` block.
+_RUST_WRAPPER = re.compile(
+    rb"(?m)^( *+)(?!quote|parse_quote)([\w:]{5,}+!)"
+    rb"(?= \{\s*+(?:///|#\[|(?:pub|fn|impl|struct|enum|trait|use|mod|async|unsafe)\b))"
+)
 
 
 class Symbol(NamedTuple):
@@ -145,6 +150,8 @@ def parsed(path: str, source: bytes, only: str = "") -> Parsed | None:
         return None
     if language in ("c", "cpp"):
         source = _ANNOTATION.sub(lambda found: b" " * len(found[0]), source)
+    elif language == "rust":
+        source = _RUST_WRAPPER.sub(lambda found: found[1] + b"extern".ljust(len(found[2])), source)
     try:
         return Parsed(language, source, only)
     except TimeoutError:

@@ -2,7 +2,7 @@ import pytest
 
 from opensrcer import git
 from opensrcer.code.brief import brief, questions, render
-from tests.support import make_repo
+from tests.support import make_repo, write
 
 PROJECT = {
     "pyproject.toml": '[project]\nname = "shop"\ndescription = "Like Django but small"\ndependencies = ["flask>=3"]\n',
@@ -46,7 +46,18 @@ def test_a_path_that_is_no_checkout_is_refused(user, command, path, cause):
     assert cause in user.run(command, path, code=2).stderr
 
 
-def test_a_guide_that_is_not_utf8_is_named_since_it_may_hold_a_ban(tmp_path):
-    project = make_repo(tmp_path / "wide", {"CONTRIBUTING.md": "No AI-generated code.\n".encode("utf-16")})
+def test_a_guide_that_is_a_link_is_read_unless_it_leads_out_or_to_a_secret(tmp_path):
+    project = make_repo(tmp_path / "linked", {"rules/all.md": "Never open a pull request.\n"})
+    write(tmp_path, {"outside.md": "LLMs are banned.", "linked/.env": "LLMs are banned."})
+    for link, target in {"AGENTS.md": "rules/all.md", "CLAUDE.md": ".env", "CONTRIBUTING.md": "../outside.md"}.items():
+        (project / link).symlink_to(target)
+    found = brief(git.Repo(project))
+    for read in (found.guidance, found.ai_policy):
+        assert [(each.path, each.text) for each in read] == [("AGENTS.md", "Never open a pull request.")]
+
+
+@pytest.mark.parametrize("name", ["CONTRIBUTING.md", "AI_POLICY.md"])
+def test_a_guide_that_is_not_utf8_is_named_since_it_may_hold_a_ban(tmp_path, name):
+    project = make_repo(tmp_path / "wide", {name: "No AI-generated code.\n".encode("utf-16")})
     [passage] = brief(git.Repo(project)).ai_policy
-    assert (passage.path, "not UTF-8" in passage.text) == ("CONTRIBUTING.md", True)
+    assert (passage.path, "not UTF-8" in passage.text) == (name, True)

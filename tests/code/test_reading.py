@@ -139,3 +139,14 @@ def test_the_schemas_stay_cheap(tools_for):
     offered = tools_for({}).by_name.values()
     sent = [{"name": tool.name, "description": tool.description, "input_schema": tool.schema} for tool in offered]
     assert len(json.dumps(sent)) < 3300
+
+
+@pytest.mark.parametrize("pattern", [r"\p{Han}", r"\x{5408}"])
+def test_a_pattern_may_name_characters_beyond_ascii_by_escapes(tools_for, pattern):
+    assert tools_for({"a.txt": "sum\n合计\n"})("search", pattern=pattern) == "a.txt\n  2: 合计"
+
+
+def test_brackets_in_a_real_folders_name_are_no_pattern(tools_for):
+    tools = tools_for({"app/[id]/page.tsx": "", "app/i/page.tsx": ""})
+    assert tools("glob", pattern="app/[id]/*.tsx") == "app/[id]/page.tsx"
+    assert tools("glob", pattern="app/[a-z]/*.tsx") == "app/i/page.tsx"

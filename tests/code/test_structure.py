@@ -39,9 +39,35 @@ def test_definitions_are_found_in_source_before_tests(tools):
     ]
 
 
-@pytest.mark.parametrize("name", ["Box.open", "Box::open()", "shop.box.Box.open", "box.open"])
+@pytest.mark.parametrize(
+    "name", ["Box.open", "Box::open()", "shop.box.Box.open", "box.open", "Box#open(int)", "(*Box).open", "Box<T>::open"]
+)
 def test_a_name_may_be_qualified(tools, name):
     assert tools.output("find_definition", name=name).shown == [Span("shop/box.py", 5, 5)]
+
+
+def test_a_name_need_not_be_ascii(tools_for):
+    assert tools_for({"a.py": "def café(): ...\n"})("find_definition", name="café") == "a.py\n  1: def café(): ..."
+
+
+def test_rust_items_in_a_macro_are_definitions_but_a_template_is_not(tools_for):
+    source = "cfg_net! {\n    pub fn dial() {\n    }\n}\nfn make() {\n    quote! {\n        fn dial() {}\n    }\n}\n"
+    assert tools_for({"a.rs": source})("find_definition", name="dial") == "a.rs\n  2-3: pub fn dial() {"
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments"),
+    [
+        ("find_references", {"name": "open"}),
+        ("outline", {"path": "shop/box.py"}),
+        ("search", {"pattern": "open"}),
+        ("glob", {"pattern": "*.py"}),
+        ("list_directory", {}),
+    ],
+)
+def test_an_offset_past_the_end_does_not_read_as_nothing_found(tools, tool, arguments):
+    with pytest.raises(ToolError, match=r"past the end\. Results in all: [1-9]"):
+        tools(tool, **arguments, offset=2**63 - 1)
 
 
 def test_attributes_and_locals_count_only_when_nothing_else_does(tools):
