@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from dispatches import catalog, queue
+from dispatches import catalog, lines, queue
 from dispatches.events import Created, Event, Outcome, Reserved, Settled, State, Status, Tokens, now
 from opensrcer.errors import NotFound, Refusal, UsageError
 from opensrcer.events import conversation, evidence, work
@@ -19,6 +19,8 @@ class Summary(Struct, kw_only=True):
     id: str
     kind: str
     title: str
+    issue: str
+    """Such as `owner/repo#12`, if it has one."""
     status: Status
     outcome: Outcome | None
     reason: str
@@ -125,6 +127,7 @@ def summary(state: State, folder: Path | str) -> Summary:
         id=state.id,
         kind=state.kind,
         title=facts.get("title") or state.title,
+        issue=state.title if state.subject else "",
         status=state.status,
         outcome=state.outcome,
         reason=state.reason,
@@ -215,8 +218,9 @@ class Story:
         return changed.patch if changed else b""
 
     def detail(self) -> Detail:
-        for event in self._reader.tail.events():
-            if not isinstance(event, conversation.Stream):  # Most of a long log, and no part of the story.
+        for line in self._reader.tail.lines():
+            # Streamed text is most of a long log, and no part of the story, so it isn't even decoded.
+            if not (b'\t{"type":"stream",' in line and line.endswith(b'"}\n')) and (event := lines.decode(line)):
                 self._take(event)
         state, last = _checked(self._reader), self._last.get
         judgement, review, answer = last(evidence.Judgement), last(evidence.Review), last(work.Answer)
@@ -260,7 +264,8 @@ def report(home: Home, owner: str | None = None, since: datetime | None = None) 
             days[at.astimezone().date().isoformat()] += usd
         if state.status == "running":
             days[now().astimezone().date().isoformat()] += state.cost_usd - state.closed_usd
-    fixes = [state for state in states if state.kind == "fix"]
+    # A fix whose work is free is the demo, which would make real ones look cheaper.
+    fixes = [state for state in states if state.kind == "fix" and not (state.free and state.task == "work")]
     proven = sum(state.facts.get("verdict") == "proven" for state in fixes)
     return Report(
         **{name: groups[name] for name in ("ready", "needs_you", "failed", "done", "under_way")},

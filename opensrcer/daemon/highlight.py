@@ -1,5 +1,6 @@
 """Source code as lines of HTML, in Pygments' short class names."""
 
+import re
 from functools import lru_cache
 from html import escape
 
@@ -10,6 +11,7 @@ from pygments.lexers import get_lexer_by_name, get_lexer_for_filename
 from pygments.util import ClassNotFound
 
 _MOST_HIGHLIGHTED = 300_000
+_REORDERING = re.compile("[\u202a-\u202e\u2066-\u2069]")
 
 
 @lru_cache(maxsize=64)
@@ -29,8 +31,8 @@ def for_language(name: str) -> Lexer | None:
 
 
 def lines(text: str, lexer: Lexer | None) -> list[str]:
-    """One entry a line, as git counts them: only a line feed ends one."""
-    text = text.replace("\r\n", "\n").replace("\r", "␍")
+    """One entry a line, as git counts them: only a line feed ends one. Characters that reorder a line are spelt out."""
+    text = _REORDERING.sub(lambda found: f"\\u{{{ord(found[0]):x}}}", text.replace("\r\n", "\n").replace("\r", "␍"))
     plain = escape(text).removesuffix("\n").split("\n") if text else []
     if lexer is None or len(text) > _MOST_HIGHLIGHTED:
         return plain

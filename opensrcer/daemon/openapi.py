@@ -3,6 +3,7 @@
 import inspect
 import json
 from collections.abc import Callable, Sequence
+from functools import partial
 from importlib.metadata import version
 from typing import Any, get_args
 
@@ -28,20 +29,17 @@ class Problem(msgspec.Struct):
 def document(endpoints: Sequence[Endpoint]) -> dict[str, Any]:
     components: dict[str, Any] = {}
 
-    def schema(kind: Any) -> dict[str, Any]:
-        (found,), named = msgspec.json.schema_components([kind], ref_template="#/components/schemas/{name}")
-        components.update(named)
-        return found
-
-    def sent(kind: Any) -> dict[str, Any]:
+    def schema(kind: Any, *, sent: bool = False) -> dict[str, Any]:
         """A default makes a field optional to send, but the daemon itself leaves none out."""
         (found,), named = msgspec.json.schema_components([kind], ref_template="#/components/schemas/{name}")
-        components.update({name: s | {"required": list(s.get("properties", ()))} for name, s in named.items()})
+        for name, each in named.items():
+            components[name] = each | {"required": list(each.get("properties", ()))} if sent else each
         return found
 
     paths: dict[str, dict[str, Any]] = {}
     for endpoint in endpoints:
-        paths.setdefault(endpoint.path, {})[endpoint.method.lower()] = _operation(endpoint, schema, sent)
+        operation = _operation(endpoint, schema, partial(schema, sent=True))
+        paths.setdefault(endpoint.path, {})[endpoint.method.lower()] = operation
     return {
         "openapi": "3.1.0",
         "info": {"title": "opensrcer", "version": version("opensrcer")},

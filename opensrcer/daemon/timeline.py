@@ -19,7 +19,7 @@ else:
     _OURS = [kind for kind in Event.__subclasses__() if kind.__module__.startswith(("dispatches.", "opensrcer."))]
     AnyEvent = Union[tuple(sorted(_OURS, key=lambda kind: kind.__name__))]  # noqa: UP007
 
-PAGE_LINES = 300
+PAGE_LINES = 150
 _MOST_SCANNED = 20_000
 _MOST_BYTES = 4_000_000
 
@@ -55,7 +55,10 @@ def line(event: Event, start: int, end: int) -> Line:
 
 
 def page(path: Path, before: int | None) -> Page:
-    """The last lines before an offset, less the streamed text that a later line holds whole."""
+    """The last lines before an offset, less the streamed text that a later line holds whole.
+
+    Where it can, it starts with a reply: the dashboard joins each call to its result, and an answer to its reply.
+    """
     found: list[Line] = []
     first, last, size, superseded = 0, 0, 0, before is not None
     for first, raw in islice(backwards(path, before), _MOST_SCANNED):
@@ -65,7 +68,7 @@ def page(path: Path, before: int | None) -> Page:
         if event is not None and not (superseded and isinstance(event, Stream)):
             found.append(line(event, first, first + len(raw)))
             size += len(raw)
-        if len(found) == PAGE_LINES or size > _MOST_BYTES:
+        if len(found) >= (PAGE_LINES if isinstance(event, Reply) else 2 * PAGE_LINES) or size > _MOST_BYTES:
             break
     return Page(found[::-1], first, last)
 

@@ -22,9 +22,9 @@ def work(run: Run) -> Ending:
     journal, request = run.journal, run.request
     if not journal.last(Base):
         run.start()
-        run.say_where_it_starts()
     if not journal.last(Briefed):
         run.log_briefing(detect.test_command(run.checkout))
+        run.say_where_it_starts()
     if request.text and not journal.last(Question):
         journal.append(Question(request.text))
     question = journal.last(Question)

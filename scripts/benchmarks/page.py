@@ -1,5 +1,6 @@
-"""The dashboard in Chromium: append to screen, opening a long log, and the page's memory."""
+"""The dashboard in Chromium: append to screen, opening a long log, the page's memory, and a briefing."""
 
+import shutil
 import statistics
 import tempfile
 import time
@@ -12,8 +13,10 @@ from dispatches import lines
 from dispatches.events import Event, Reserved, Settled, Tokens
 from opensrcer.events.conversation import Reply, Stream, ToolResult, ToolStarted
 from opensrcer.events.work import Note
+from tests.standins.github import GitHubStandIn
+from tests.support import until
 from tests.user import User
-from tests.web.browsing import chromium, visit
+from tests.web.browsing import chromium, client, visit
 from tests.web.logs import Live
 
 APPENDS = 100
@@ -27,8 +30,8 @@ _TIME_NOTES = """() => {
         }
     }).observe(document.querySelector(".activity"), { childList: true });
 }"""
-_TIME_OPENING = """new MutationObserver(() => {
-    if (document.querySelector(".activity > li")) requestAnimationFrame(() => (window.opened ??= performance.now()));
+_TIME_SHOWING = """new MutationObserver(() => {
+    if (document.querySelector("%s")) requestAnimationFrame(() => (window.shown ??= Date.now()));
 }).observe(document, { childList: true, subtree: true })"""
 
 
@@ -37,7 +40,8 @@ def rows(large: Path | None) -> list[tuple[str, str]]:
         user, context = User(folder), browser.new_context()
         context.set_default_timeout(120_000)
         try:
-            return [_append_to_screen(user, context), _long_log(user, context), _memory(user, context)]
+            found = [measure(user, context) for measure in (_append_to_screen, _long_log, _memory)]
+            return [*found, _briefing(user, context, large) if large else ("a briefing", "needs `--large PATH`")]
         finally:
             user.leave()
 
@@ -62,11 +66,37 @@ def _long_log(user: User, context: BrowserContext) -> tuple[str, str]:
         live = Live(user).end()
         with live.path.open("ab") as file:
             file.write(body)
-        with context.new_page() as page:
-            page.add_init_script(_TIME_OPENING)
-            page.goto(f"{user.daemon()['url']}/d/{live.id}")
-            times.append(page.wait_for_function("() => window.opened").json_value())
+        opened, shown = _open(user, context, live.id, ".activity > li")
+        times.append(shown - opened)
     return f"open a 200,000-line log ({len(body) / 1e6:.0f} MB), median of 3", f"{statistics.median(times):.0f} ms"
+
+
+def _briefing(user: User, context: BrowserContext, large: Path) -> tuple[str, str]:
+    """From the end of a fresh depth-1 fetch, until the languages, the file tree and the questions are all on screen."""
+    times = []
+    with GitHubStandIn(user.folder / "github") as hub, client(user) as api:
+        repo = hub.add_repo("acme/large", large.resolve())
+        files = len(repo.git("ls-tree", "-r", "--name-only", "HEAD").splitlines())
+        for _ in range(3):
+            shutil.rmtree(user.home.clones, ignore_errors=True)
+            order = {"kind": "ask", "repo": repo.url, "env": user.env | {"OPENSRCER_GITHUB_URL": hub.url}}
+            id = api.post("/api/dispatches", json=order).json()["id"]
+            _, shown = _open(user, context, id, "main:has(.tags):has(.tree) .starters button")
+            [fetched] = user.home.clones.glob("*/refs/kept/*")
+            times.append(shown - fetched.stat().st_mtime * 1000)
+            until(lambda: not any(user.home.trees.glob("*")))
+    return f"clone's end to briefing on screen ({files:,} files), median of 3", f"{statistics.median(times):.0f} ms"
+
+
+def _open(user: User, context: BrowserContext, id: str, selector: str) -> list[float]:
+    """When a new tab began to load a dispatch, and when it showed `selector`, in milliseconds since the epoch."""
+    with context.new_page() as page:
+        page.add_init_script(_TIME_SHOWING % selector)
+        page.goto(f"{user.daemon()['url']}/d/{id}")
+        times: list[float] = page.wait_for_function(
+            "() => window.shown && [performance.timeOrigin, shown]"
+        ).json_value()
+    return times
 
 
 def _memory(user: User, context: BrowserContext) -> tuple[str, str]:

@@ -58,6 +58,12 @@ def test_the_demos_answer_has_only_valid_citations(me):
         ("a.py:4-6 a.py:0 a.py:3-2", [("a.py", False)] * 3),
         ("`my docs/[id].md:1` and Makefile:1", [("my docs/[id].md", True), ("Makefile", False)]),
         ("at 12:30, http://localhost:8080, example.com:443, 127.0.0.1:80, ratio 3:1", []),
+        ("`x[self.start:10]`, `docker run redis/redis:7`\n```\nf'{a.cost:8}'\n```", []),
+        (
+            "```\n# a.py:1, gone.py:2\n```\n`gone.rs:1` gone.go:1",
+            [("a.py", True), *((f"gone.{x}", False) for x in ("py", "rs", "go"))],
+        ),
+        ("`app/(shop)/[id]/page.tsx:3`", [("app/(shop)/[id]/page.tsx", False)]),
         ("../outside.py:1 .git/config:1", [("../outside.py", False), (".git/config", False)]),
     ],
 )

@@ -22,6 +22,7 @@ def text(markup):
         "[a](javascript:alert(1)) [b](data:text/html,x) [c](/api/stop) <javascript:alert(1)>",
         '```"><script>\n<script>\n```',
         "```html\n<script>alert(1)</script>\n```",
+        "&#xE000;9&#xE001;",
         "| <b> |\n|:-:|\n| \ue0009\ue001 |",
     ],
 )
@@ -40,6 +41,18 @@ def test_only_a_valid_citation_is_a_link():
     assert re.findall(r'<a [^>]*data-line="(\d+)"', page) == ["1"]
     assert "<s>pkg/__init__.py:12</s> <small>the file has 3 lines" in page
     assert page.count("<a") == page.count("</a") == 1 and "<strong" not in page
+
+
+def test_a_citation_keeps_its_block_coloured_and_never_enters_an_address():
+    cited = [Citation("a.py", 1, True, text="a.py:1")]
+    page = markdown("```python\n# a.py:1\ndef f(): ...\n```\n[see](https://other.example/?at=a.py:1)", cited)
+    assert re.findall('href="([^"]*)"', page) == ["#viewer"] * 2
+    assert '<span class="k">def' in page
+    assert text(page) == "# a.py:1\ndef f(): ...[see](https://other.example/?at=a.py:1)\n"
+
+
+def test_no_character_can_reorder_a_line_of_code():
+    assert text(highlight.lines("a = '\u202eb\u2066'", highlight.for_path("a.py"))[0]) == "a = '\\u{202e}b\\u{2066}'"
 
 
 @pytest.mark.parametrize("name", ["a.py", "a.md", "a.sh-session", "a"])

@@ -4,9 +4,12 @@ import subprocess
 import pytest
 
 from dispatches import log
+from dispatches.events import Settled
+from opensrcer import views
 from opensrcer.daemon import openapi, timeline
 from opensrcer.daemon.app import route
-from opensrcer.events.conversation import Reply, Stream
+from opensrcer.events.conversation import Reply, Stream, ToolResult, ToolStarted
+from opensrcer.events.evidence import Judgement
 from opensrcer.events.work import Note
 from tests.web.browsing import ROOT
 from tests.web.logs import Live
@@ -75,6 +78,22 @@ def test_pages_give_each_event_once_and_streamed_text_only_while_it_is_live(host
     assert api.get(f"/api/dispatches/{live.id}/log").content == live.path.read_bytes()
     assert api.get(f"/api/dispatches/{live.id}/log?last=1").content == list(log.Tail(live.path).lines())[-1]
     live.end()
+
+
+@pytest.mark.parametrize("notes", range(3))
+def test_a_page_never_parts_a_call_from_its_result(host, api, notes):
+    turn = (Reply(""), ToolStarted("1", "shell", "ls"), ToolResult("1", "shell", "a.py"))
+    live = Live(host, *turn * (timeline.PAGE_LINES // 2), *[Note("x")] * notes).end()
+    page = api.get(f"/api/dispatches/{live.id}/lines").json()
+    assert (page["start"] > 0, page["lines"][0]["event"]["type"]) == (True, "reply")
+
+
+def test_the_demo_is_no_part_of_the_price_of_a_proven_fix(user):
+    proven = Judgement(status="proven", reason="")
+    Live(user, Settled("1", 0.5, 0.5), proven).end()
+    Live(user, proven, free=True).end()
+    report = views.report(user.home)
+    assert (report.proven, report.usd_per_proven_fix) == (1, 0.5)
 
 
 def test_a_file_that_is_no_log_is_named_and_harms_nothing(host, api):

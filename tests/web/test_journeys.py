@@ -67,6 +67,9 @@ def test_an_issue_becomes_a_draft_pull_request(user, hub, context):
     page.get_by_role("link", name="View pull request").wait_for()
     assert len(repo.pulls) == 1
     page.get_by_role("button", name="Follow up…").wait_for()
+    expect(page.locator(".activity .notice.good", has_text="Published")).to_have_count(1)
+    page.get_by_text("Tokens and cost of 3 turns").click()
+    expect(page.locator(".figures tfoot")).to_contain_text(f"${model.bill:.4f}")
     assert not any(key in log.read_text() for key in (KEY, hub.token) for log in user.home.logs.iterdir())
 
 
@@ -80,6 +83,7 @@ def test_a_question_gets_checked_citations(user, hub, context):
         page.keyboard.press("Enter")
         press(page, "unread.py")
         expect(page.locator(".viewer .line")).to_have_text(["1x = 1"])
+        page.locator("h1").click()
         page.keyboard.press("Escape")
         expect(page.get_by_role("button", name="unread.py")).to_be_focused()
         assert model.requests == []

@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from dispatches.events import Batch, Queued
 from opensrcer.events.conversation import ApprovalAnswered, ApprovalAsked, Reply, Stream, ToolResult, ToolStarted
-from opensrcer.events.work import Note, Phase, Published
+from opensrcer.events.work import Answer, Briefed, IssueRead, Note, Phase, Published, Question
 from tests.standins.model import KEY
 from tests.support import until
 from tests.web.browsing import serious_findings, visit
@@ -84,20 +84,41 @@ def test_a_long_log_keeps_the_page_bounded(host, context):
     live.end()
 
 
+def test_an_ask_says_that_it_clones_and_scrolls_to_each_new_question(host, context):
+    live = Live(host, kind="ask")
+    page = visit(context, host, f"/d/{live.id}")
+    page.set_viewport_size({"width": 360, "height": 700})
+    expect(page.get_by_text("Cloning the repository…")).to_be_visible()
+    expect(page.get_by_label("Your question")).to_be_hidden()
+    table = "| Unbreakable | Columns | Everywhere | Here | Also |\n|-|-|-|-|-|\n\n"
+    live.add(Briefed([], []), Question("First?"), Answer(table + "Long.\n\n" * 60))
+    expect(page.get_by_label("Your question")).to_be_visible()
+    assert page.get_by_role("columnheader", name="Unbreakable").bounding_box()["height"] < 40
+    assert serious_findings(page) == []
+    page.get_by_label("Activity").evaluate(
+        "pane => new Promise((done) => {pane.onscrollend = done; pane.scrollTop = 0})"
+    )
+    live.add(Question("Second?"))
+    expect(page.get_by_text("Second?")).to_be_in_viewport()
+    live.end()
+
+
 def test_lists_put_people_first_and_the_buttons_act(user, context):
     page = visit(context, user)
     page.get_by_role("button", name="Run the demo").wait_for()
     assert serious_findings(page) == []
     waiting = Live(user, ApprovalAsked("7", "shell", "make \u202ex"), title="Asks").end(None, "", "waiting")
-    spent = Live(user, title="Spent").end("over_budget", "Too dear.")
+    spent = Live(user, title="acme/calc#3", subject="3")
+    spent.add(IssueRead("Spent", "")).end("over_budget", "Too dear.")
     batched, single = (
         Live(user, title=title, batch=batch).end("stopped").add(Queued())
         for title, batch in (("Batched", Batch("night")), ("Single", None))
     )
     expect(page.locator("section:has(h2:text('Needs you')) .title")).to_have_text(["Single", "Batched", "Asks"])
     page.get_by_role("heading", name="Dispatches").click()
-    page.keyboard.type("/dear")
+    page.keyboard.type("/dear acme")
     expect(page.locator(".title")).to_have_text(["Spent"])
+    expect(page.locator(".about")).to_have_text(["Over budget · acme/calc#3 · Too dear."])
 
     page.get_by_role("link", name="Report").click()
     row = page.locator(".row")

@@ -64,7 +64,8 @@ export async function homePage(account) {
 
 /** @param {Summary} summary */
 function text(summary) {
-  return [summary.id, summary.title, summary.reason, summary.batch, state(summary)[0]].join(" ").toLowerCase();
+  const { id, title, issue, reason, batch } = summary;
+  return [id, title, issue, reason, batch, state(summary)[0]].join(" ").toLowerCase();
 }
 
 /**

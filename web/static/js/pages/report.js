@@ -29,7 +29,7 @@ export async function reportPage(account) {
     fill(
       totals,
       figure("Spent in all", dollars(report.cost_usd)),
-      figure("Against the 24-hour cap", dollars(report.last_day_usd), cap),
+      figure("24-hour cap used", dollars(report.last_day_usd), cap),
       figure("Proven fixes", String(report.proven)),
       figure("Each proven fix", each === null ? "–" : dollars(each)),
     );

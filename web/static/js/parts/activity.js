@@ -37,6 +37,7 @@ export class Activity {
   /** @param {Line[]} lines */
   append(lines) {
     for (const line of lines) this.#add(this.#list, line);
+    this.#following ||= lines.some(({ event }) => event.type === "question");
     while (this.#list.childElementCount > (this.#following ? KEPT : KEPT_WHILE_READING)) {
       this.#list.children[0].remove();
       this.#startAt(this.#lines.get(this.#list.children[0])?.start ?? 0);
@@ -56,7 +57,7 @@ export class Activity {
     return [question?.text, answer?.text].filter(Boolean).join("\n\n");
   }
 
-  /** Stay at the end, until the person scrolls up or opens something. */
+  /** Stay at the end, until the person scrolls up or opens something. A new question goes back to it. */
   #followTheEnd() {
     const pane = this.element;
     let top = 0;

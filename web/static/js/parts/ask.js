@@ -43,8 +43,10 @@ export function conversation({ id, request }, side) {
   function show(detail) {
     const fresh = detail.status === "ended" && !detail.turns.length && detail.answer === null;
     const questions = (fresh && detail.briefing?.questions) || [];
-    composer.hidden = request.demo;
-    update(starters, questions, () => [
+    const cloning = detail.status === "running" && !detail.briefing;
+    composer.hidden = request.demo || !detail.briefing;
+    update(starters, [cloning, questions], () => [
+      cloning && h("p", "cluster muted", h("span", "dot accent"), "Cloning the repository…"),
       questions.length > 0 && h("h2", {}, "Questions to start with"),
       ...questions.map((question) => button(question, () => say(question))),
     ]);

@@ -53,11 +53,10 @@ export class Section {
   /**
    * @param {string} title
    * @param {boolean} withButtons
-   * @param {...Child} tools
    */
-  constructor(title, withButtons, ...tools) {
+  constructor(title, withButtons) {
     this.withButtons = withButtons;
-    const heading = h("div", "cluster spread", h("h2", {}, title, " ", this.#count), ...tools);
+    const heading = h("h2", {}, title, " ", this.#count);
     this.element = h("section", "stack", heading, this.#list, h("div", "more", this.#more));
   }
 
@@ -92,8 +91,9 @@ function row(id, withButtons) {
     const doing =
       summary.status === "running"
         ? [summary.phase && PHASES[summary.phase], summary.step]
-        : [summary.reason !== `${label}.` && summary.reason];
-    const words = [summary.kind !== "fix" && summary.kind, ...doing].filter(Boolean).join(" · ").replaceAll("`", "");
+        : [![`${label}.`, summary.pull_request].includes(summary.reason) && summary.reason];
+    const subject = summary.kind === "fix" ? summary.issue !== summary.title && summary.issue : summary.kind;
+    const words = [subject, ...doing].filter(Boolean).join(" · ").replaceAll("`", "");
     element.className = `row ${tone}`;
     dot.className = `dot ${tone}`;
     update(title, summary.title, () => [summary.title]);

@@ -64,13 +64,14 @@ export function openViewer(side, opener, { id, path, first = 0, last = first }) 
   const [box, commit] = [alertBox(), h("code", "muted small")];
   const pane = h("div", { className: "pane", tabIndex: 0, role: "group", ariaLabel: path }, box);
   const close = () => {
+    document.onkeydown = null;
     viewer.remove();
     opener.focus();
   };
   const heading = h("h2", { className: "clipped", title: path }, path);
   const viewer = h("div", "viewer", h("header", "cluster", heading, commit, button("Close", close, "small")), pane);
-  viewer.onkeydown = (event) => {
-    if (event.key === "Escape") close();
+  document.onkeydown = (event) => {
+    if (event.key === "Escape" && !document.querySelector("dialog")) close();
   };
   side.querySelector(".viewer")?.remove();
   side.append(viewer);

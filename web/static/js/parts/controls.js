@@ -128,7 +128,7 @@ export function dialog(title, content, action) {
   };
   const body = h("div", { className: "stack", tabIndex: 0 }, ...content);
   fill(element, form("", confirm, box, h("h2", {}, title), body, h("footer", "stack", box, buttons)));
-  (body.querySelector("input") ?? cancel).autofocus = true;
+  (body.querySelector("textarea") ?? body.querySelector("input") ?? cancel).autofocus = true;
   document.body.appendChild(element).showModal();
 }
 

@@ -63,9 +63,18 @@ export function entry({ event, html, words }, calls) {
     case "approval-answered":
       return [remark(event.allowed ? "Approved." : "Denied.")];
     case "published":
-      return [h("p", "notice good", "Published as ", outside(event.url, `pull request #${event.number}`), ".")];
+      return [
+        h(
+          "p",
+          "notice good",
+          h("b", {}, "Published"),
+          " as ",
+          outside(event.url, `pull request #${event.number}`),
+          ".",
+        ),
+      ];
     case "closed":
-      return [event.status !== "waiting" && event.outcome !== "answered" && closing(event)];
+      return [closing(event)];
     case "Damaged":
       return [remark("A line of the log is damaged here.")];
     default:
@@ -105,7 +114,8 @@ function step(name, summary, output = "") {
 function toolStep({ name, summary }, given) {
   const long = Object.values(given ?? {}).filter((value) => typeof value === "string" && /\n|.{80}/.test(value));
   const patched = name === "apply_patch" && long.join("\n").match(/(?<=^\+\+\+ b\/).+/gm);
-  const element = step(name, patched ? patched.join(", ") : summary);
+  const headline = name === "finish" && long[0]?.split("\n")[0];
+  const element = step(name, patched ? patched.join(", ") : headline || summary);
   element.lastElementChild?.before(...long.map((value) => h("pre", "output", clip(value))));
   return element;
 }
@@ -130,8 +140,12 @@ function answerFooter({ cost_usd, recorded, citations }) {
   );
 }
 
-/** @param {Schemas["Closed"]} event */
+/**
+ * Nothing, if the entry before has said it all.
+ * @param {Schemas["Closed"]} event
+ */
 function closing({ status, outcome, reason, summary }) {
+  if (status === "waiting" || outcome === "answered" || reason === summary.facts.pull_request) return null;
   const [label, tone] = state({
     status,
     outcome,

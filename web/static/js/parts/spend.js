@@ -14,7 +14,8 @@ export function spendPanel() {
   const [money, time, plot, rows] = [h("div", "stack"), h("div", "stack"), h("figure", "stack"), h("div")];
   const label = h("summary", "muted");
   const table = h("details", {}, label, rows);
-  let tick = () => {};
+  let [tick, tabulate] = [() => {}, () => {}];
+  table.ontoggle = () => tabulate();
   setInterval(() => tick(), 1000);
 
   /** @param {Detail} detail */
@@ -29,7 +30,8 @@ export function spendPanel() {
     tick();
     const version = [turns.length, cost_usd];
     update(plot, version, () => (cost_usd && turns.length ? costPlot(turns) : []));
-    update(rows, version, () => [turnTable(turns)]);
+    tabulate = () => table.open && update(rows, version, () => [turnTable(turns)]);
+    tabulate();
     label.textContent = `Tokens and cost of ${count(turns.length, "turn")}`;
     table.hidden = !turns.length;
   }
@@ -93,7 +95,7 @@ function turnTable(turns) {
       total(some, ({ tokens }) => tokens.output),
     ].map((number) => h("td", { title: number.toLocaleString() }, compact.format(number)));
     const estimate = some.some((turn) => turn.estimate) ? "≤ " : "";
-    return h("tr", {}, h("td", {}, name), ...tokens, h("td", {}, estimate + dollars(total(some))));
+    return h("tr", {}, h("td", {}, name), ...tokens, h("td", {}, `${estimate}$${total(some).toFixed(4)}`));
   }
   const skipped = Math.max(0, turns.length - MOST_ROWS);
   const earlier = skipped > 0 && row(`1–${skipped}`, turns.slice(0, skipped));
