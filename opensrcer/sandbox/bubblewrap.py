@@ -24,7 +24,7 @@ from opensrcer.sandbox.toolchains import SYSTEM, Toolchains, within
 from opensrcer.settings import Settings
 
 # With bash as process 1, bwrap returns only when the kernel has ended everything else in the namespace.
-_ISOLATION = "--unshare-all --unshare-user --cap-drop ALL --die-with-parent --new-session --as-pid-1 --hostname sandbox"
+_ISOLATION = "--unshare-all --unshare-user --cap-drop ALL --die-with-parent --new-session --as-pid-1"
 _FRESH = "--proc /proc --dev /dev --tmpfs /tmp --dir /tmp/home --symlink ../tmp /var/tmp"
 _ETC = [
     "alternatives",
@@ -59,7 +59,9 @@ class Bubblewrap(Backend):
         self.tools = Toolchains(self.environ, home.root)
         self.python = shlex.quote(str(self.tools.python))
         self._bash = shutil.which("bash", path=os.pathsep.join(self.tools.path)) or "bash"
-        self._base = [shutil.which("bwrap") or "bwrap", *_ISOLATION.split(), *_FRESH.split(), *self._etc()]
+        # A container's own filter forbids naming a host, so ours is started with the name.
+        name = [] if os.uname().nodename == "sandbox" else ["--hostname", "sandbox"]
+        self._base = [shutil.which("bwrap") or "bwrap", *_ISOLATION.split(), *name, *_FRESH.split(), *self._etc()]
         self._blanks = {file: self._blank(file) for file in self.tools.secrets()}
         self._view = functools.cache(self._make_view)
         (self.scratch / "filter").write_bytes(seccomp.program())

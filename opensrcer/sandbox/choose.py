@@ -82,5 +82,7 @@ def _blocked(name: str, output: str, settings: Settings) -> str:
         " apparmor_parser -a /usr/share/apparmor/extra-profiles/bwrap-userns-restrict`), or set sandbox_image.",
         "seatbelt": "Run opensrcer in a Linux virtual machine.",
     }
+    if "mount proc" in why or "set hostname" in why:
+        mend["bubblewrap"] = "In a container, start that with `--hostname sandbox --security-opt 'unmask=/proc/*'`."
     pull = f"See that it is running, and run `{name} pull {shlex.quote(settings.sandbox_image)}`."
     return f"{name} is installed, but failed ({why}). {mend.get(name, pull)}"

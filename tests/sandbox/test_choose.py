@@ -41,6 +41,9 @@ def test_a_missing_sandbox_is_refused_with_the_next_step(machine, sandbox, words
 def test_a_blocked_sandbox_is_refused_with_its_reason(blocked):
     with pytest.raises(Refusal, match=r"uid map: Permission denied.*apparmor"):
         blocked.choose()
+    write(blocked.home, {"bin/bwrap": '#!/bin/sh\necho "bwrap: Can\'t mount proc on /newroot/proc" >&2; exit 1'})
+    with pytest.raises(Refusal, match=r"mount proc.*container.*unmask"):
+        blocked.choose()
 
 
 def test_one_that_fails_its_probe_gives_way_to_the_next(blocked, podman):
