@@ -66,6 +66,8 @@ def _as_worker(path: Path, keeper: int, began: float, work: Callable[[], None]) 
         os._exit(1)
 
     signal.signal(signal.SIGHUP, orphaned)
+    for number in (signal.SIGINT, signal.SIGQUIT):  # A script's `&` ignores them, and commands would inherit that.
+        signal.signal(number, signal.SIG_DFL)
     _prctl(_PR_SET_CHILD_SUBREAPER, 1)
     _prctl(_PR_SET_PDEATHSIG, signal.SIGHUP)
     if os.getppid() == keeper:

@@ -3,6 +3,7 @@
 import argparse
 import os
 import platform
+import signal
 import subprocess
 import sys
 import tempfile
@@ -38,6 +39,7 @@ def main() -> int:
     if not args.inside:
         return _go_offline(sections)
     assert peers.is_offline()
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # If we ignored Ctrl-C, the agents would too.
     print(
         f"{os.cpu_count()} cores, {psutil.virtual_memory().total / 2**30:.0f} GiB, Python {platform.python_version()}"
     )

@@ -59,6 +59,13 @@ def test_a_stop_leaves_no_process_and_keeps_the_work(me, serve, fix):
     until(lambda: not list(me.home.trees.glob(f"{id}*")))
 
 
+def test_commands_ignore_no_signal_though_the_daemon_was_started_in_the_background(user, serve, fix):
+    subprocess.run(["sh", "-c", 'nohup "$0" daemon start & wait', OPENSRCER], env=user.env, capture_output=True)
+    model = serve(user, [call("shell", command="grep SigIgn /proc/self/status"), FINISH])
+    fix(user)
+    assert model.requests[1].results[0].split() == ["SigIgn:", "0" * 16]
+
+
 def test_ctrl_c_stops_the_dispatch(me, serve, repo):
     serve(me, [LINGER])
     before = set(catalog.ids(me.home.logs))
