@@ -2,9 +2,14 @@
 
 import re
 import sys
+import termios
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import redirect_stdout
+from itertools import islice
+from pathlib import Path
 
+from markdown_it import MarkdownIt
 from prompt_toolkit import PromptSession
 from prompt_toolkit.completion import WordCompleter
 from prompt_toolkit.history import InMemoryHistory
@@ -40,62 +45,72 @@ HELP = {
 }
 _RECALLED_CHATS = 10
 _LONGEST_DIFF = 80
+# Rich would drop `List<T>` as HTML, and decode entities, which can spell control characters.
+_MARKDOWN = MarkdownIt(options_update={"html": False}).enable(["strikethrough", "table"]).disable("entity")
 
 
 def run(args: Namespace) -> int:
     home = Home()
     order = {"kind": "chat", "repo": launch.place(args.path), "options": launch.flags(args)}
     started = client.post(home, "/api/dispatches", order | client.supply(home, github=False, model=args.model or ""))
-    chat = Terminal(home, started["id"], Console(file=sys.stderr if args.json else sys.stdout, highlight=False))
-    if (state := follow.until_rest(home, chat.id, follow.Screen(quiet=True))).outcome != "answered":
+    if (state := follow.until_rest(home, started["id"], follow.Screen(quiet=True))).outcome != "answered":
         raise Refusal(state.reason)
-    chat.loop()
+    with redirect_stdout(sys.stderr if args.json else sys.stdout):
+        chat = Terminal(home, started["id"])
+        chat.loop()
     if args.json:
         emit(chat.detail)
     return 0
 
 
 class Terminal(follow.Screen):
-    def __init__(self, home: Home, id: str, console: Console) -> None:
+    """With no terminal, each line of input is a message, and the first that fails or needs an approval is the last."""
+
+    def __init__(self, home: Home, id: str) -> None:
         self.home = home
         self.id = id
-        self._console = console
-        self._stream = Live(console=console, transient=True, auto_refresh=False)
+        self._attended = sys.stdin.isatty()
+        self._console = Console(highlight=False)
+        self._stream = Live(console=self._console, transient=True, auto_refresh=False)
         self._streamed = self._replied = ""
+        self._asides: set[tuple[str, str]] = set()
+        """Each is shown once, though every message is a run of its own, which says again which key pays."""
         self._budget: float | None = None
 
     @property
     def detail(self) -> views.Detail:
-        return views.detail(self.home.logs / f"{self.id}.log")
+        return views.detail(self._log(self.id))
+
+    def _log(self, id: str) -> Path:
+        return self.home.logs / f"{id}.log"
 
     def loop(self) -> None:
         self._print(
             f"Working on a copy of {self.detail.request.repo}. /apply brings changes home; /help has more.", "dim"
         )
-        read = self._reader()
+        read = self._reader() if self._attended else input
         while True:
             try:
-                if (text := read().strip()) == "/exit":
-                    return
-                self._handle(text)
+                self._handle(read().strip())
             except EOFError:
                 return
-            except KeyboardInterrupt:
-                continue
-            except Refusal as refusal:
-                self._print(str(refusal), "red")
+            except (KeyboardInterrupt, Refusal) as error:
+                if not self._attended:
+                    raise
+                if isinstance(error, Refusal):
+                    self._print(str(error), "yellow")
 
     def _reader(self) -> Callable[[], str]:
-        if not sys.stdin.isatty():
-            return input
-        earlier = (log.read(self.home.logs / f"{chat.id}.log") for chat in self._chats()[:_RECALLED_CHATS][::-1])
-        history = InMemoryHistory([event.text for events in earlier for event in events if isinstance(event, Question)])
+        earlier = reversed(list(islice(self._chats(), _RECALLED_CHATS)))
+        history = InMemoryHistory([text for chat in earlier for text in self._messages(chat.id)])
         completer = WordCompleter(list(HELP), sentence=True, meta_dict=HELP)
         session: PromptSession[str] = PromptSession(history=history, completer=completer, complete_while_typing=False)
         return lambda: session.prompt(f"{render.spend(self.detail)} > ")
 
     def _handle(self, text: str) -> None:
         command, _, argument = text.partition(" ")
+        if command == "/exit":
+            raise EOFError
         if command == "/diff":
             self._diff(self.detail.diff or "Nothing has changed yet.")
         elif command == "/cost":
@@ -105,17 +120,20 @@ class Terminal(follow.Screen):
         elif command == "/help" or (re.fullmatch(r"/\w*", command) and command not in HELP):
             self._print(render.table(list(HELP.items())))
         elif text:
-            self._send(text)
+            budget, self._budget = self._budget, None
+            self._turn({"text": text, "budget": budget})
 
-    def _send(self, text: str) -> None:
-        before, path = self.detail, self.home.logs / f"{self.id}.log"
-        message = {"text": text, "budget": self._budget} | client.supply_for(self.home, before.request)
+    def _turn(self, message: dict[str, object] | None = None) -> None:
+        """Send a message, or take up the turn that is under way, and see it to its end."""
+        before, path = self.detail, self._log(self.id)
         offset = path.stat().st_size
         try:
-            client.post(self.home, f"/api/dispatches/{self.id}/say", message)
-            self._budget = None
-            while follow.until_rest(self.home, self.id, self, offset).status == "waiting":
+            if message:
+                supply = client.supply_for(self.home, before.request)
+                client.post(self.home, f"/api/dispatches/{self.id}/say", message | supply)
+            while follow.until_rest(self.home, self.id, self, offset).status == "waiting" and self._attended:
                 offset = path.stat().st_size
+                termios.tcflush(sys.stdin, termios.TCIFLUSH)  # What was typed before the question is no answer to it.
                 follow.ask_approval(self.home, self.id)
         except KeyboardInterrupt:
             client.post(self.home, f"/api/dispatches/{self.id}/stop")
@@ -125,28 +143,41 @@ class Terminal(follow.Screen):
         if changed:
             lines = "".join(changed).splitlines()
             self._diff("\n".join(lines[:_LONGEST_DIFF] + ["… /diff shows the rest."] * (len(lines) > _LONGEST_DIFF)))
+        if after.status == "waiting":
+            raise Refusal(f"{after.reason} See it with `opensrcer show {views.short(self.id)}`; then approve or deny.")
         if after.outcome != "answered":
-            self._print(after.reason + " `/cost USD` gives it more." * (after.outcome == "over_budget"), "yellow")
+            raise Refusal(after.reason + " `/cost USD` gives it more." * (after.outcome == "over_budget"))
 
     def _cost(self, total: str) -> None:
         if total:
             self._budget = layers.dollars(total, "The budget")
             return self._print(f"From your next message, the budget is {render.dollars(self._budget)} in all.")
-        return self._print(f"{render.spend(self.detail)}, in {len(self.detail.turns)} calls.")
+        detail = self.detail
+        guessed = sum(turn.cost_usd for turn in detail.turns if turn.estimate)
+        note = f" {render.dollars(guessed)} of it is the most that the calls which broke off can cost." * bool(guessed)
+        return self._print(f"{render.spend(detail)}, in {len(detail.turns)} calls.{note}")
 
     def _resume(self, name: str) -> None:
-        chats = [chat for chat in self._chats() if chat.id != self.id]
+        others = (chat for chat in self._chats() if chat.id != self.id)
         if not name:
-            return self._print(render.listing(chats[:20]) if chats else "There is no earlier chat.")
-        found = next((c for c in chats if c.title == name or c.id.startswith(name) or c.id.endswith(name)), None)
-        if found is None:
-            raise NotFound(f"No other chat is named {name}. /resume lists them.")
-        self.id = found.id
-        self._print(f"Going on with {found.title}, in {self.detail.request.repo}.", "dim")
-        return self._markdown(self.detail.answer or "")
+            listed = list(islice(others, 20))
+            return self._print(render.listing(listed) if listed else "There is no earlier chat.")
+        chats = list(others)
+        titled = [chat for chat in chats if chat.title == name]
+        found = titled[:1] or [chat for chat in chats if chat.id.startswith(name) or chat.id.endswith(name)]
+        if len(found) != 1:
+            raise NotFound(f"{name} names {len(found) or 'no'} other chats. /resume lists them.")
+        self.id, self._budget = found[0].id, None
+        detail = self.detail
+        self._print(f"Going on with {render.one_line(detail.title)}, in {detail.request.repo}.", "dim")
+        return self._markdown(detail.answer or "") if detail.status == "ended" else self._turn()
 
-    def _chats(self) -> list[views.Summary]:
-        return [summary for summary in views.listing(self.home)[0] if summary.kind == "chat"]
+    def _chats(self) -> Iterator[views.Summary]:
+        """Those in which something was said, newest first."""
+        return (each for each in views.listing(self.home)[0] if each.kind == "chat" and any(self._messages(each.id)))
+
+    def _messages(self, id: str) -> Iterator[str]:
+        return (event.text for event in log.read(self._log(id)) if isinstance(event, Question))
 
     def event(self, event: Event, state: State) -> None:
         if isinstance(event, Stream):
@@ -156,7 +187,9 @@ class Terminal(follow.Screen):
             if isinstance(event, Reply) or event.text != self._replied:
                 self._markdown(event.text)
             self._replied = event.text if isinstance(event, Reply) else ""
-        elif line := follow.step_line(event, state):
+        elif (line := follow.step_line(event, state)) and line not in self._asides:
+            if line[1] == "dim":
+                self._asides.add(line)
             self.clear()
             self._print(line[0], line[1] or "cyan")
 
@@ -177,8 +210,9 @@ class Terminal(follow.Screen):
 
     def _markdown(self, text: str) -> None:
         if text.strip():
-            # Rich decodes entities, so they could spell control characters.
-            self._console.print(Markdown(harmless(text).replace("&#", "&amp;#"), hyperlinks=False))
+            shown = Markdown("", hyperlinks=False)
+            shown.parsed = _MARKDOWN.parse(harmless(text))
+            self._console.print(shown)
 
     def _diff(self, text: str) -> None:
         self._console.print(Syntax(harmless(text).rstrip("\n"), "diff", theme="ansi_dark", word_wrap=True))

@@ -1,6 +1,8 @@
 """A conversation about a copy of the user's checkout. Each message is one run; those that start with / are commands."""
 
+import stat
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 
 from msgspec import structs
@@ -11,7 +13,7 @@ from opensrcer.agent import routing
 from opensrcer.agent.calls import FINISH
 from opensrcer.agent.loop import Agent
 from opensrcer.agent.prices import Tariff
-from opensrcer.code import brief
+from opensrcer.code import brief, files
 from opensrcer.crucible import detect
 from opensrcer.crucible.crucible import Crucible
 from opensrcer.errors import Refusal
@@ -19,6 +21,8 @@ from opensrcer.events.conversation import Prompt
 from opensrcer.events.work import CHAT_COMMANDS, Answer, Applied, Base, Briefed, Checkpoint, Chosen, Question
 from opensrcer.workflow import origins, prompts
 from opensrcer.workflow.run import Run
+
+_CUT_SHORT = "(Your last turn was ended early. Go on with it only if this message asks you to.)"
 
 
 def work(run: Run) -> Ending:
@@ -37,19 +41,35 @@ def work(run: Run) -> Ending:
     return Ending("answered", "Ready for your next message.")
 
 
+def _is_command(question: Question) -> bool:
+    return question.text.partition(" ")[0] in CHAT_COMMANDS
+
+
 class Chat:
     def __init__(self, run: Run) -> None:
         self.run = run
         self.journal = run.journal
 
     def answer(self, question: Question) -> str:
-        command, _, argument = question.text.partition(" ")
-        if command in CHAT_COMMANDS:
+        if _is_command(question):
+            command, _, argument = question.text.partition(" ")
             return str(getattr(self, f"_{command[1:]}")(argument.strip()))
         if not self.journal.since(Question, kind=Prompt):
-            opening = "" if self.journal.last(Prompt) else prompts.tagged("repository", brief.render(self.run.brief))
-            self.agent.say(f"{opening}\n{question.text}".strip())
-        return self.agent.run(effort=question.effort).text
+            self.agent.say(f"{self._opening()}\n{question.text}".strip())
+        if "title" not in self.journal.state.facts:
+            self.journal.append(Chosen("title", question.text.partition("\n")[0][:120]))
+        stop = self.agent.run(effort=question.effort)
+        if stop.kind == "turn_limit":
+            return f"The model used its {self.run.settings.max_turns} turns. Tell it to go on, if it should."
+        return stop.text
+
+    def _opening(self) -> str:
+        """What the model must know before the message."""
+        if not self.journal.last(Prompt):
+            return prompts.tagged("repository", brief.render(self.run.brief))
+        said = [event for event in self.journal.events if isinstance(event, Question | Answer)]
+        sequels = [after for event, after in pairwise(said) if isinstance(event, Question) and not _is_command(event)]
+        return "" if isinstance(sequels[-1], Answer) else _CUT_SHORT
 
     def _save(self, name: str) -> str:
         if name:
@@ -84,10 +104,9 @@ class Chat:
         return f"The files are as they were at checkpoint {found[-1].name}."
 
     def _verify(self, _: str) -> str:
-        patch = self.crucible.tidy(self.run.patch)[0]
-        if not patch:
+        if not self.run.patch:
             return "Nothing has changed yet."
-        self.journal.append(judgement := self.crucible.judge(patch))
+        self.journal.append(judgement := self.crucible.judge(self.run.patch))
         lines = [f"- failed before, passes now: `{name}`" for name in judgement.fixed]
         lines += [f"- broken: `{name}`" for name in judgement.broken]
         lines += [f"- finding: {finding.path} {finding.text}" for finding in judgement.findings]
@@ -99,25 +118,28 @@ class Chat:
 
     def _apply(self, _: str) -> str:
         """Merge what is new since the last time into the user's files as they are now: all of it, or nothing."""
-        checkout, home, applied = self.run.checkout, Path(self.run.request.repo), self.journal.last(Applied)
-        patch, dropped = self.crucible.tidy(self.run.patch)
-        before = self.crucible.tidy(self.run.patch_at(applied))[0] if applied else b""
-        common, theirs = checkout.commit(checkout.tree_of(before)), origins.as_it_is(home, checkout)
-        sides = (checkout.commit(tree, common) for tree in (theirs, checkout.tree_of(patch)))
+        checkout, applied = self.run.checkout, self.journal.last(Applied)
+        home = git.Repo(origins.top(Path(self.run.request.repo)), checkout.git_dir)
+        before, ours = (
+            checkout.tree_of(self.run.patch_at(applied) if applied else b""),
+            checkout.tree_of(self.run.patch),
+        )
+        touched = git.names(checkout.git("diff-tree", "-r", "-z", "--name-only", before, ours))
+        modes = {name: status.st_mode for name, status in files.present(home, touched)}
+        common, theirs = checkout.commit(before), checkout.snapshot(home.tree, list(modes))
+        sides = (checkout.commit(tree, common) for tree in (theirs, ours))
         merged, *conflicts = git.names(
             checkout.git("merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", *sides, ok=(0, 1))
         )
         if conflicts:
             raise Refusal(
-                f"You have edited the same lines of {', '.join(conflicts)}, so nothing was applied. See /diff."
+                f"The change conflicts with your own {', '.join(conflicts)}, so nothing was applied. See /diff."
             )
         if change := checkout.between(theirs, merged):
-            git.Repo(origins.top(home), checkout.git_dir).git("apply", "--whitespace=nowarn", stdin=change)
+            home.git("apply", "--whitespace=nowarn", stdin=change)
+            _keep_permissions(home, modes)
         self.journal.append(Applied())
-        left_out = f" Left out, as stray files: {', '.join(dropped)}." if dropped else ""
-        return (
-            "The change is in your checkout, uncommitted." if change else "There is nothing new to apply."
-        ) + left_out
+        return "The change is in your checkout, uncommitted." if change else "There is nothing new to apply."
 
     @cached_property
     def crucible(self) -> Crucible:
@@ -128,3 +150,12 @@ class Chat:
         run = self.run
         tools = [tool for tool in run.tools(self.crucible) if tool.name != FINISH]
         return Agent(self.journal, run.model, prompts.CHAT, tools, run.settings, after_change=run.record_change)
+
+
+def _keep_permissions(home: git.Repo, modes: dict[str, int]) -> None:
+    """Git writes each file anew, and knows no more of its permissions than whether it runs."""
+    for name, status in files.present(home, modes):
+        if stat.S_ISREG(status.st_mode) and stat.S_ISREG(mode := modes[name]):
+            if (mode ^ status.st_mode) & stat.S_IXUSR:
+                mode = mode & ~0o111 if mode & stat.S_IXUSR else mode | (mode & 0o444) >> 2
+            (home.tree / name).chmod(stat.S_IMODE(mode))
