@@ -21,6 +21,7 @@ FINISH = "finish"
 HARMLESS = ("read", "github", "fetch")
 LONGEST_RESULT = 60_000
 PARALLEL = 8
+_FAILURES = (ToolError, Refusal, OSError, ValueError)
 _DIFF_PATH = re.compile(r"^(?:--- a|\+\+\+ b)/([^\t\n]+)", re.M)
 
 
@@ -47,7 +48,7 @@ class Calls:
     def _is_plain_read(self, call: ToolCall) -> bool:
         try:
             return call.name != FINISH and effect_of(self._tool(call), call.arguments) in HARMLESS
-        except ToolError:
+        except _FAILURES:
             return False
 
     def _tool(self, call: ToolCall) -> Tool:
@@ -60,7 +61,7 @@ class Calls:
     def _result(self, call: ToolCall, history: History) -> ToolResult:
         try:
             output, error = self._run(call, history), False
-        except (ToolError, Refusal, OSError, ValueError) as failure:
+        except _FAILURES as failure:
             output, error = Output(str(failure)), True
         whole = self._model.masked(output.text) or "(no output)"
         text = clipped(whole, min(LONGEST_RESULT, self._model.window), " Ask for a smaller part.")

@@ -79,9 +79,13 @@ class History:
             self.messages.append(c.Prompt(CUT, nudge=True, at=reply.at))
             self.turns.append(b"cut")
 
+    def abandoned(self) -> list[c.ToolResult]:
+        """The results of the pending calls, if the conversation goes on without them."""
+        return [c.ToolResult(it.id, it.name, interrupted(it.id in self.started), error=True) for it in self.pending]
+
     def _close_turn(self) -> None:
-        for call in list(self.pending):
-            self._add_result(c.ToolResult(call.id, call.name, interrupted(call.id in self.started), error=True))
+        for result in self.abandoned():
+            self._add_result(result)
         self.reply, self.results, self.started, self.answers = None, [], set(), {}
 
     def _add_result(self, result: c.ToolResult) -> None:

@@ -71,7 +71,9 @@ class Agent:
             self._turns += 1
 
     def compact(self) -> None:
-        if not self.history.pending and compaction.can_shrink(self._request()):
+        for result in self.history.abandoned():
+            self._journal.append(result)
+        if compaction.can_shrink(self._request()):
             self._journal.append(compaction.compact(self._model, self.history.messages, self._window))
 
     def _stop(self) -> Stop | None:

@@ -1,6 +1,6 @@
 import pytest
 
-from opensrcer.agent.approvals import Waiting
+from opensrcer.agent.approvals import Guarded, Waiting
 from opensrcer.agent.tools import limits
 from opensrcer.events.conversation import ApprovalAnswered, ApprovalAsked
 from opensrcer.tool import Tool, ToolError
@@ -56,6 +56,18 @@ def test_a_yes_counts_for_one_call_that_was_asked_about(rig):
     assert run.results == ["Done."]
 
 
+@pytest.mark.parametrize("failure", [OSError("File name too long"), UnicodeError("Invalid A-label")])
+def test_a_guard_that_fails_costs_the_call_and_not_the_run(rig, failure):
+    def act() -> str:
+        return "Done."
+
+    def guard(_):
+        raise failure
+
+    run = rig([call("act"), "The end."], tools=[Guarded(act, "read", guard)])
+    assert (run.agent.run().kind, run.results) == ("answered", [str(failure)])
+
+
 @pytest.mark.parametrize(
     "script",
     [
@@ -71,6 +83,11 @@ def test_a_yes_counts_for_one_call_that_was_asked_about(rig):
         "dd if=/dev/zero of=/dev/sda",
         ":(){ :|:& };:",
         "# that's all\nrm -rf /",
+        "rm -rf * # that's all",
+        "echo '  #'; rm -rf /",
+        "bash -lc 'rm -rf /'",
+        "timeout 5 rm -rf /",
+        "find . -delete",
     ],
 )
 def test_the_check_refuses_plainly_destructive_text(script):
@@ -87,6 +104,8 @@ def test_the_check_refuses_plainly_destructive_text(script):
         "chmod -R u+w .",
         "find . -name '*.pyc' -exec rm -rf {} +",
         "echo it's",
+        "rm -rf build # and not . or /",
+        "find . -name '*.pyc' -delete",
     ],
 )
 def test_the_check_lets_ordinary_commands_be(script):

@@ -4,6 +4,7 @@ import pytest
 
 from dispatches.events import Granted
 from dispatches.journal import Journal
+from opensrcer.agent.approvals import Waiting
 from opensrcer.events.conversation import Compacted, Prompt, Pruned, Reply, Stream, ToolResult, ToolStarted
 from opensrcer.events.work import Note
 from opensrcer.tool import Output, Span, Tool, ToolError
@@ -233,3 +234,12 @@ def test_compacting_on_request_keeps_the_task_the_plan_and_the_last_message(rig)
     sent = run.server.requests[-1].text
     assert all(part in sent for part in ("Fix the bug.", "THE NOTES", "MY PLAN", "[x] read\n[ ] test", "And the docs."))
     assert not run.server.rejected
+
+
+def test_compacting_gives_up_the_calls_of_a_turn_that_was_stopped(rig):
+    run = rig([call("look", path="a"), "The end."], tools=[Tool(look, "outside")])
+    with pytest.raises(Waiting):
+        run.agent.run()
+    run.resume().compact()
+    assert (len(run.journal.all(Compacted)), run.agent.history.pending) == (1, [])
+    assert "did not run" in run.results[0]

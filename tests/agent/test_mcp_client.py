@@ -34,13 +34,23 @@ def test_a_stdio_server_is_asked_about_gets_no_key_and_ends_with_the_run(rig, tm
 
 def test_a_server_that_dies_or_hangs_costs_one_call(tmp_path):
     settings = Settings(mcp_servers={"s": McpServer(COMMAND)}, idle_timeout=2)
-    with server_tools(running_journal(tmp_path), settings) as (add, die, hang, _):
+    with server_tools(running_journal(tmp_path), settings) as (add, die, hang, *_):
         for fault in (die, hang):
             with pytest.raises(ToolError, match="The MCP server s failed"):
                 fault({})
             assert add({"a": 1, "b": 2}).text == "3"
         with pytest.raises(ToolError, match="integer"):
             add({"a": "one", "b": 2})
+
+
+def test_bad_arguments_do_not_restart_a_server_and_long_names_stay_apart(tmp_path):
+    with server_tools(running_journal(tmp_path), Settings(mcp_servers={"s" * 70: McpServer(COMMAND)})) as tools:
+        assert [len(tool.name) for tool in tools] == [53] * 5
+        named = {tool.description: tool for tool in tools}
+        before = named["surroundings"]({}).text
+        with pytest.raises(ToolError, match="Give a colour"):
+            named["picky"]({})
+        assert named["surroundings"]({}).text == before
 
 
 def test_an_http_server_works_until_it_dies(tmp_path):

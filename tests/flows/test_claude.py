@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import psutil
 import pytest
@@ -164,6 +165,19 @@ def trial_an_approval_waits_and_the_turn_limit_ends(me, model, fix):
     done = me.ended(waiting["id"])
     assert (done["outcome"], done["diff"], len(turns(server))) == ("no_fix", "", 2)
     assert "denied" in turns(server)[1].results[0] and "turns" in done["reason"]
+
+
+def trial_the_tools_of_the_users_mcp_server_are_offered_and_asked_about(me, model, fix):
+    def add(request):
+        [name] = [tool["name"] for tool in request.body["tools"] if tool["description"] == "add"]
+        return call(name, a=1, b=2)
+
+    server = model([add, *GOOD_FIX])
+    command = [sys.executable, str(Path(__file__).parents[1] / "agent/fixtures/mcp_server.py")]
+    me.env["OPENSRCER_MCP_SERVERS"] = json.dumps({"s" * 60: {"command": command}})
+    waiting = fix(me, code=1)
+    me.run("approve", waiting["id"], code=0)
+    assert (me.ended(waiting["id"])["verdict"], turns(server)[1].results, server.rejected) == ("proven", ["3"], [])
 
 
 def trial_a_long_history_is_shortened_in_the_log(me, model, fix):

@@ -4,15 +4,15 @@ import os
 import re
 import shlex
 from collections.abc import Iterator
-from itertools import dropwhile, groupby, islice
+from itertools import dropwhile, groupby, islice, pairwise
 from pathlib import Path
 
 from opensrcer.code.files import is_credential
 from opensrcer.tool import ToolError
 
 _HEREDOC = re.compile(r"(<<-?\s*(['\"]?)(\w+)\2[^\n]*)\n.*?^\s*\3$", re.S | re.M)
-_COMMENT = re.compile(r"(^|[ \t]{2})#.*", re.M)
-_WRAPPER = re.compile(r"sudo|doas|env|exec|command|nohup|time|then|do|else|\{|-.*|\w+=.*")
+_QUOTED_OR_COMMENT = re.compile(r"""('[^']*'|"(?:\\.|[^"\\])*"|\\.)|(?<!\S)#.*""")
+_WRAPPER = re.compile(r"sudo|doas|env|exec|command|nice|nohup|time(out)?|then|do|else|\{|-.*|\d+[smh]?|\w+=.*")
 _EVERYTHING = re.compile(
     r"(/|~/?|\$\{?(HOME|PWD)\}?/?|(\.\.?/)*\.{0,2}|/(work(/\w+)?|bin|etc|home|root|usr|var)/?)?\*?"
 )
@@ -24,7 +24,7 @@ _MOST_FILES = 50_000
 
 def refuse_destructive(script: str) -> None:
     """A guard against accidents, which would cost the work so far. The sandbox is what protects the machine."""
-    script = _COMMENT.sub("", _HEREDOC.sub(r"\1", script))
+    script = _QUOTED_OR_COMMENT.sub(r"\1", _HEREDOC.sub(r"\1", script))
     if _FORK_BOMB.search(script) or any(map(_is_destructive, _commands(script))):
         raise ToolError("This command is plainly destructive, and is never run. Name the files that you mean.")
 
@@ -43,8 +43,11 @@ def _commands(script: str) -> Iterator[list[str]]:
 
 def _is_destructive(words: list[str]) -> bool:
     program, rest = os.path.basename(words[0]), words[1:]
-    if program in ("sh", "bash") and "-c" in rest[:-1]:
-        return any(map(_is_destructive, _commands(rest[rest.index("-c") + 1])))
+    if program in ("sh", "bash"):
+        scripts = (script for flag, script in pairwise(rest) if re.fullmatch("-[a-z]*c", flag))
+        return any(_is_destructive(command) for script in scripts for command in _commands(script))
+    if program == "find":
+        return len(rest) == 2 and bool(_EVERYTHING.fullmatch(rest[0])) and rest[1] == "-delete"
     if program in ("rm", "chmod", "chown"):
         recursive = any(re.fullmatch(r"-[a-zA-Z]*[rR][a-zA-Z]*|--recursive", word) for word in rest)
         targets = [word for word in rest if word and _EVERYTHING.fullmatch(word)]

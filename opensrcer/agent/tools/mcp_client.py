@@ -1,5 +1,6 @@
 """The tools of the MCP servers in the user's settings. A server that dies or hangs costs one call, and is restarted."""
 
+import hashlib
 import math
 import os
 import re
@@ -24,6 +25,8 @@ from opensrcer.settings import McpServer, Settings
 from opensrcer.tool import Output, Tool, ToolError
 
 START_S = 30
+LONGEST_NAME = 53
+"""The model APIs take 64 characters, and Claude Code puts 11 before ours."""
 _FAULTS = (MCPError, ExceptionGroup, OSError, ValueError, RuntimeError, httpx2.HTTPError, httpx2.InvalidURL)
 
 
@@ -81,6 +84,9 @@ class _Server:
                 self._client = self._open.enter_context(self._portal.wrap_async_context_manager(self._connect()))
             yield self._client
         except _FAULTS as error:
+            if self._client and isinstance(error, MCPError) and error.code == types.INVALID_PARAMS:
+                # The server is well, and keeps its state.
+                raise ToolError(f"The arguments don't fit: {error}") from error
             self.close()
             # The address may hold the server's own token.
             cause = re.sub(r"https?://\S+", "its address", _cause(error))
@@ -114,7 +120,9 @@ class _Remote(Tool):
 
     def __init__(self, server: _Server, tool: types.Tool) -> None:
         super().__init__(lambda arguments: server.call(tool.name, arguments), "outside")
-        self.name = re.sub(r"[^a-zA-Z0-9_-]", "_", f"mcp__{server.name}__{tool.name}")[:64]
+        self.name = re.sub(r"[^a-zA-Z0-9_-]", "_", f"mcp__{server.name}__{tool.name}")
+        if len(self.name) > LONGEST_NAME:
+            self.name = f"{self.name[: LONGEST_NAME - 7]}_{hashlib.sha256(self.name.encode()).hexdigest()[:6]}"
         self.description = (tool.description or tool.name)[:2000]
         # The model APIs reject a union at the top of a schema, and with it the whole request.
         schema = {name: value for name, value in tool.input_schema.items() if name not in ("anyOf", "oneOf", "allOf")}
