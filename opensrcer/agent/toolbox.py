@@ -29,10 +29,12 @@ def working_tools(
     forge: Forge | None,
     fetch: Fetch | None = None,
 ) -> Iterator[list[Tool]]:
+    # Someone who has signed in answers their own approvals, so nothing of this machine's is theirs to ask for.
+    operator = not journal.state.owner
     tools = [
         *reading_tools(checkout),
         *editing_tools(checkout, fetch),
-        Shell(journal, crucible).tool(settings.approval),
+        Shell(journal, crucible).tool(may_widen=operator and settings.approval == "on-failure"),
         git_tool(journal, checkout, fetch),
         *project_tools(checkout, crucible),
         *([github_tool(forge)] if forge else []),
@@ -40,7 +42,7 @@ def working_tools(
         memory_tool(journal),
         *note_tools(journal),
     ]
-    if not settings.mcp_servers:
+    if not (operator and settings.mcp_servers):
         yield tools
         return
     from opensrcer.agent.tools.mcp_client import server_tools

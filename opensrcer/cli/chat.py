@@ -25,7 +25,7 @@ from opensrcer import layers, views
 from opensrcer.cli import client, follow, launch, render
 from opensrcer.cli.output import emit, harmless
 from opensrcer.errors import NotFound, Refusal
-from opensrcer.events.conversation import Reply, Stream
+from opensrcer.events.conversation import Reply, Stream, ToolStarted
 from opensrcer.events.work import Answer, Question
 from opensrcer.home import Home
 
@@ -190,7 +190,8 @@ class Terminal(follow.Screen):
         elif (line := follow.step_line(event, state)) and line not in self._asides:
             if line[1] == "dim":
                 self._asides.add(line)
-            self.clear()
+            if isinstance(event, ToolStarted):
+                self.clear()
             self._print(line[0], line[1] or "cyan")
 
     def status(self, state: State) -> None:

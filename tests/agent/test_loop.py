@@ -65,6 +65,7 @@ def test_the_turn_limit_holds_for_a_run_and_a_resume_goes_on(rig):
         (("look", {"path": 3}), "The arguments don't fit"),
         (("look", '{"path": '), "not a JSON object"),
         (("look", "[1]"), "not a JSON object"),
+        (("look", "[" * 20_000), "not a JSON object"),
     ],
 )
 def test_a_bad_call_goes_back_as_a_sentence(rig, model, bad, told):

@@ -21,8 +21,9 @@ from opensrcer.events.work import Base
 from opensrcer.forge.protocol import Issue
 from opensrcer.home import Home
 from opensrcer.sandbox.choose import choose
-from opensrcer.settings import Settings
+from opensrcer.settings import McpServer, Settings
 from opensrcer.tool import ToolError
+from tests.agent.test_mcp_client import COMMAND
 from tests.standins.model import call
 from tests.support import make_repo, write
 
@@ -109,6 +110,16 @@ def test_on_failure_opens_one_path_for_one_command(working, tmp_path):
     run.resume(ApprovalAnswered(asked.id, True)).run()
     told = ["sandbox first", "No such file", "may hold credentials", "one host name", "1,2", "No such file"]
     assert [part for part, result in zip(told, run.results, strict=True) if part not in result] == []
+
+
+def test_someone_who_has_signed_in_is_offered_nothing_of_the_machines(tmp_path):
+    checkout = Checkout(tmp_path / "work", local_origin(make_repo(tmp_path / "repo", {"a.txt": "a\n"})))
+    settings = Settings(approval="on-failure", mcp_servers={"s": McpServer(COMMAND)})
+    for owner, offered in (("", True), ("a@example.com", False)):
+        journal = Journal(log.create(tmp_path, Created(kind="fix", title="", budget_usd=1, timeout_s=9, owner=owner)))
+        with working_tools(journal, checkout, None, settings, None) as tools:
+            schemas = {tool.name: tool.schema["properties"] for tool in tools}
+        assert ("mcp__s__add" in schemas, "path" in schemas["shell"]) == (offered, offered)
 
 
 def test_run_tests_gives_crucibles_verdict(working):

@@ -90,5 +90,5 @@ def tool_call(id: str, name: str, arguments: str) -> ToolCall:
     name = re.sub(r"[^a-zA-Z0-9_-]", "_", name)[:64] or "_"
     try:
         return ToolCall(id, name, msgspec.json.decode(arguments or "{}"))
-    except msgspec.DecodeError:
+    except (msgspec.DecodeError, RecursionError):
         return ToolCall(id, name, arguments)

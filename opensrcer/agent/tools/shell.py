@@ -13,7 +13,6 @@ from opensrcer.agent.streaming import Streamer
 from opensrcer.agent.tools import limits
 from opensrcer.crucible.crucible import Crucible
 from opensrcer.events.conversation import Reply, ToolResult
-from opensrcer.settings import Policy
 from opensrcer.tool import Effect, Tool, ToolError
 
 LONGEST_OUTPUT = 16_000
@@ -26,13 +25,13 @@ class Shell:
         self._journal = journal
         self._crucible = crucible
 
-    def tool(self, policy: Policy) -> Tool:
+    def tool(self, *, may_widen: bool) -> Tool:
         def shell(command: str, timeout: int = 120) -> str:
             """Run bash at the repository's root, with its dependencies installed. There is no network and no input,
             git is read-only, and only changes to the tree outlast the command. `timeout` is in seconds."""
             return self._run(command, timeout)
 
-        return self._widening() if policy == "on-failure" else Guarded(shell, "command", self._guard)
+        return self._widening() if may_widen else Guarded(shell, "command", self._guard)
 
     def _widening(self) -> Tool:
         def shell(command: str, timeout: int = 120, host: str = "", path: str = "") -> str:
