@@ -109,7 +109,7 @@ def test_lists_put_people_first_and_the_buttons_act(user, context):
     assert serious_findings(page) == []
     waiting = Live(user, ApprovalAsked("7", "shell", "make \u202ex"), title="Asks").end(None, "", "waiting")
     spent = Live(user, title="acme/calc#3", subject="3")
-    spent.add(IssueRead("Spent", "")).end("over_budget", "Too dear.")
+    spent.add(IssueRead("Spent", "")).end("over_budget", "Too dear. Export it in your shell.")
     batched, single = (
         Live(user, title=title, batch=batch).end("stopped").add(Queued())
         for title, batch in (("Batched", Batch("night")), ("Single", None))
@@ -176,6 +176,7 @@ def test_stop_and_stop_all(host, context):
     page = visit(context, host, f"/d/{one.id}")
     page.get_by_role("button", name="Stop").click()
     page.get_by_role("status").get_by_text("Stopped").wait_for()
+    expect(page.locator(".activity .notice").last).to_have_text("Stopped on request.")
     assert host.state(two.id).status == "queued"
     page.get_by_role("link", name="Report").click()
     page.get_by_role("button", name="Stop all…").click()

@@ -5,7 +5,7 @@ import { arrange, h, update } from "../dom.js";
 import { follow } from "../stream.js";
 import { PHASES, dollars, state, when } from "../words.js";
 import { nextSteps } from "./actions.js";
-import { button } from "./controls.js";
+import { button, cause } from "./controls.js";
 
 /** @typedef {{group: Group, summary: Summary}} Item */
 
@@ -91,7 +91,7 @@ function row(id, withButtons) {
     const doing =
       summary.status === "running"
         ? [summary.phase && PHASES[summary.phase], summary.step]
-        : [![`${label}.`, summary.pull_request].includes(summary.reason) && summary.reason];
+        : [![`${label}.`, summary.pull_request].includes(summary.reason) && cause(summary.reason)];
     const subject = summary.kind === "fix" ? summary.issue !== summary.title && summary.issue : summary.kind;
     const words = [subject, ...doing].filter(Boolean).join(" · ").replaceAll("`", "");
     element.className = `row ${tone}`;

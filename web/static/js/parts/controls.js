@@ -14,14 +14,18 @@ export function sentence(text) {
   });
 }
 
+/** @param {string} text A message, less the advice that only a terminal can follow. */
+export function cause(text) {
+  return text.split(/Export it in your shell|Set GITHUB_TOKEN/)[0].trimEnd();
+}
+
 /**
  * As `sentence`, but where the daemon tells a terminal how to give a key, the page points to its own way.
  * @param {string} text
  */
 export function advice(text) {
-  const [cause] = text.split(/Export it in your shell|Set GITHUB_TOKEN/);
   const wantsKey = /Export it in your shell|set GITHUB_TOKEN/i.test(text);
-  return [...sentence(cause), " ", wantsKey && h("a", { href: "/settings" }, "Add the key in Settings.")];
+  return [...sentence(cause(text)), " ", wantsKey && h("a", { href: "/settings" }, "Add the key in Settings.")];
 }
 
 /**

@@ -152,5 +152,5 @@ function closing({ status, outcome, reason, summary }) {
     reason,
     verdict: /** @type {Summary["verdict"]} */ (summary.facts.verdict),
   });
-  return h("p", `notice ${tone}`, h("b", {}, `${label}. `), ...advice(reason));
+  return h("p", `notice ${tone}`, !reason.startsWith(label) && h("b", {}, `${label}. `), ...advice(reason));
 }
