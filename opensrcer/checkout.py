@@ -4,7 +4,7 @@ import os
 import shutil
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -117,11 +117,12 @@ class Checkout(git.Repo):
         self.base = self.commit(self.tree_of(edits), self.base)
         (self.git_dir / "HEAD").write_text(self.base + "\n")
 
-    def snapshot(self, folder: Path, names: list[str]) -> str:
-        """The id of a tree that holds these files of another folder, and the base's submodules."""
-        links = [row for row in self.git("ls-tree", "-rz", self.base).split(b"\0") if row.startswith(b"160000")]
+    def snapshot(self, folder: Path, names: list[str], unchanged: Callable[[str], bool] = lambda _: False) -> str:
+        """The id of a tree with these files of another folder, and the base's submodules and `unchanged` files."""
+        rows = git.names(self.git("ls-tree", "-rz", self.base))
+        kept = [row for row in rows if row.startswith("160000") or unchanged(row.partition("\t")[2])]
         with self._spare_index() as env:
-            self.git("update-index", "-z", "--index-info", stdin=b"".join(row + b"\0" for row in links), env=env)
+            self.git("update-index", "-z", "--index-info", stdin=_listing(kept), env=env)
             git.Repo(folder, self.git_dir).git(
                 "update-index", "--add", "--replace", "-z", "--stdin", stdin=_listing(names), env=env
             )

@@ -11,6 +11,8 @@ import httpx2
 
 from opensrcer.errors import Refusal
 
+_LOOPBACK = r"localhost|127(\.\d+){3}|::1|0\.0\.0\.0"
+
 
 class ClientOptions(TypedDict):
     verify: ssl.SSLContext
@@ -23,11 +25,7 @@ def options(url: str) -> ClientOptions:
         verify = _trust(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
     else:
         verify = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    return {"verify": verify, "trust_env": not is_loopback(url)}
-
-
-def is_loopback(url: str) -> bool:
-    return bool(re.fullmatch(r"localhost|127(\.\d+){3}|::1|0\.0\.0\.0", urlsplit(url).hostname or ""))
+    return {"verify": verify, "trust_env": not re.fullmatch(_LOOPBACK, urlsplit(url).hostname or "")}
 
 
 def advice(failure: str) -> str:

@@ -29,7 +29,10 @@ def mini_swe_agent(folder=INSTALLS):
     if not (venv / "installed").exists():
         subprocess.run([sys.executable, "-m", "venv", venv], check=True)
         packages = [f"mini-swe-agent=={MINI_SWE_AGENT}", "litellm<1.95"]
-        subprocess.run([venv / "bin/pip", "install", "--quiet", "--disable-pip-version-check", *packages], check=True)
+        subprocess.run(
+            [venv / "bin/python", "-Im", "pip", "install", "--quiet", "--disable-pip-version-check", *packages],
+            check=True,
+        )
         (venv / "installed").touch()
     return venv / "bin"
 

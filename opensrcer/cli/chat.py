@@ -2,7 +2,6 @@
 
 import re
 import sys
-import termios
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import redirect_stdout
@@ -133,7 +132,6 @@ class Terminal(follow.Screen):
                 client.post(self.home, f"/api/dispatches/{self.id}/say", message | supply)
             while follow.until_rest(self.home, self.id, self, offset).status == "waiting" and self._attended:
                 offset = path.stat().st_size
-                termios.tcflush(sys.stdin, termios.TCIFLUSH)  # What was typed before the question is no answer to it.
                 follow.ask_approval(self.home, self.id)
         except KeyboardInterrupt:
             client.post(self.home, f"/api/dispatches/{self.id}/stop")

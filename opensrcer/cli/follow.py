@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+import termios
 import time
 from argparse import Namespace
 
@@ -52,6 +53,7 @@ def conclude(home: Home, id: str, args: Namespace, done: tuple[str, ...] = DONE)
 def ask_approval(home: Home, id: str) -> None:
     detail = views.detail(home.logs / f"{id}.log")
     if asked := detail.approval:
+        termios.tcflush(sys.stdin, termios.TCIFLUSH)  # What was typed before the question is no answer to it.
         say(f"The model wants to use {asked.name}:", "yellow")
         say(asked.action)
         say("Allow it? [y/N] ", "bold", end="")

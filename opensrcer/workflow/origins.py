@@ -53,14 +53,11 @@ def has_edits(path: Path, checkout: Checkout) -> bool:
 
 
 def edits(path: Path, checkout: Checkout) -> bytes:
-    return checkout.between(checkout.base, as_it_is(path, checkout))
-
-
-def as_it_is(path: Path, checkout: Checkout) -> str:
-    """The tree of the user's files just now: no ignored one, nor a new one that is bulky or holds credentials."""
+    """The user's uncommitted change, less ignored files, new ones that are bulky, and any that holds credentials."""
     repo = files.own_checkout(top(path))
     too_large = bulky(repo, files.listed(repo, tracked=False))
-    return checkout.snapshot(repo.tree, [name for name in files.visible(repo) if not within(name, too_large)])
+    names = [name for name in files.visible(repo) if not (within(name, too_large) or files.is_credential(name))]
+    return checkout.between(checkout.base, checkout.snapshot(repo.tree, names, unchanged=files.is_credential))
 
 
 def top(path: Path) -> Path:

@@ -32,6 +32,13 @@ def test_a_passing_fault_is_survived(rig, model, kind):
     assert any("Trying again" in note.text for note in run.journal.all(Note))
 
 
+def test_a_rejection_inside_a_stream_is_paid_for_once(rig, model):
+    run = rig(lambda request: Fault("stream_invalid"), model=model)
+    with pytest.raises(Refusal, match="content filtering"):
+        run.agent.run()
+    assert len(run.server.requests) == 1
+
+
 def test_retry_after_is_honoured(rig, model):
     run = rig(SCRIPT, server={"faults": {0: Fault(429, retry_after=0.3)}}, model=model)
     run.agent.run()

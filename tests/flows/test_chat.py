@@ -7,9 +7,10 @@ import pexpect
 import pytest
 
 from opensrcer.events.conversation import ApprovalAnswered
+from opensrcer.events.work import Base
 from tests.sample import ADD_TEST, FIX_SOURCE
 from tests.standins.model import Fault, Say, call
-from tests.support import OPENSRCER, git, until, write
+from tests.support import OPENSRCER, git, make_repo, until, write
 
 
 class Terminal:
@@ -31,6 +32,15 @@ class Terminal:
         self.child.sendeof()
         self.child.expect(pexpect.EOF)
         assert self.child.wait() == 0
+
+
+def test_a_key_typed_into_a_tracked_file_stays_at_home(me, serve, tmp_path):
+    repo = make_repo(tmp_path / "app", {".env": "KEY=fill-me-in\n", "app.py": ""})
+    write(repo, {".env": "KEY=canary\n", "app.py": "UNSAVED = 1\n"})
+    model = serve(me, [call("shell", command="cat .env app.py"), "Seen."])
+    done = me.json("chat", repo, stdin="Look\n", code=0)
+    assert model.requests[1].results == ["KEY=fill-me-in\nUNSAVED = 1\n"]
+    assert b"canary" not in me.events(done["id"], Base)[0].edits
 
 
 def test_a_chat_works_on_a_copy_and_brings_its_change_home(me, serve, repo):

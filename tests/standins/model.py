@@ -31,6 +31,7 @@ PRICES = {
     "gemini-2.5-pro": (1.5, 0.15, 1.5, 7.5),
     "local": (0, 0, 0, 0),
 }
+STREAM_ERRORS = {"stream_error": (529, "Overloaded"), "stream_invalid": (400, "Output blocked by content filtering")}
 
 
 class ModelServer:
@@ -139,10 +140,10 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _stream(self, exchange, kind, pace):
         events, closing = list(exchange.events()), exchange.server.closing
-        if kind in ("cut", "dropped", "silent", "stream_error"):
+        if kind in ("cut", "dropped", "silent", *STREAM_ERRORS):
             events = events[: exchange.BEFORE_THE_END]
-        if kind == "stream_error":
-            events.append(exchange.event(exchange.error(529, "Overloaded")))
+        if kind in STREAM_ERRORS:
+            events.append(exchange.event(exchange.error(*STREAM_ERRORS[kind])))
         self._head(200, {"content-type": "text/event-stream", "transfer-encoding": "chunked"})
         for event in events if pace else [b"".join(events)]:
             self.wfile.write(b"%x\r\n%s\r\n" % (len(event), event))

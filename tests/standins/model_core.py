@@ -43,8 +43,8 @@ def endless(output_tokens=500):
 
 @dataclass
 class Fault:
-    """An HTTP status, "credit", or, in a stream that is billed: "refusal", "stream_error", "cut" (it ends early but
-    cleanly), "dropped" (the connection closes) or "silent" (it hangs until the server closes)."""
+    """An HTTP status, "credit", or, in a stream that is billed: "refusal", "stream_error", "stream_invalid",
+    "cut" (it ends early but cleanly), "dropped" (the connection closes) or "silent" (it hangs)."""
 
     kind: int | str
     retry_after: float | str | None = 0

@@ -25,9 +25,6 @@ def client(url: str, idle_s: float) -> httpx2.Client:
     return httpx2.Client(timeout=httpx2.Timeout(idle_s, connect=min(idle_s, 15)), **connections.options(url))
 
 
-is_loopback = connections.is_loopback
-
-
 @contextmanager
 def attempt(usage: Usage) -> Iterator[None]:
     """Turns what the network and a garbled stream can raise into a `Failure`."""
@@ -50,7 +47,8 @@ def events(response: httpx2.Response) -> Iterator[dict[str, Any]]:
             if event.data and event.data != "[DONE]":
                 data = msgspec.json.decode(event.data, type=dict[str, Any])
                 if data.get("error"):
-                    raise Failure(_kind(500, event.data), _message(event.data))
+                    status = 400 if "invalid_request_error" in event.data else 500
+                    raise Failure(_kind(status, event.data), _message(event.data))
                 yield data
 
 

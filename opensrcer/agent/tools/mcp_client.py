@@ -19,7 +19,7 @@ from mcp.client import Transport
 from mcp.client.streamable_http import streamable_http_client
 
 from dispatches.journal import Journal
-from opensrcer.agent.providers.transport import is_loopback
+from opensrcer import connections
 from opensrcer.events.work import Note
 from opensrcer.settings import McpServer, Settings
 from opensrcer.tool import Output, Tool, ToolError
@@ -105,8 +105,8 @@ class _Server:
         if bool(how.command) == bool(how.url):
             raise ValueError("it needs either a command or a url")
         if how.url:
-            direct = is_loopback(how.url)
-            async with httpx2.AsyncClient(headers=how.headers, timeout=self._timeout_s, trust_env=not direct) as http:
+            options = connections.options(how.url)
+            async with httpx2.AsyncClient(headers=how.headers, timeout=self._timeout_s, **options) as http:
                 yield streamable_http_client(how.url, http_client=http, keep_open_on_network_error=True)
         else:
             # Started in the tree, `npx` or `python -m` would run the repository's code outside the sandbox.
