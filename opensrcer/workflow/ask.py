@@ -9,6 +9,7 @@ from opensrcer.agent.model import Model
 from opensrcer.code import brief
 from opensrcer.code.tools import reading_tools
 from opensrcer.crucible import detect
+from opensrcer.crucible.files import Files
 from opensrcer.errors import Refusal
 from opensrcer.events.conversation import Prompt, Reply, ToolResult
 from opensrcer.events.work import Answer, Base, Briefed, Question
@@ -23,7 +24,9 @@ def work(run: Run) -> Ending:
     if not journal.last(Base):
         run.start()
     if not journal.last(Briefed):
-        run.log_briefing(detect.test_command(run.checkout))
+        # Git lists a commit sooner than the disk lists a tree.
+        package = detect.Packages(Files.at(run.checkout, run.checkout.base)).main(())
+        run.log_briefing(package.plan.from_top if package else "")
         run.say_where_it_starts()
     if request.text and not journal.last(Question):
         journal.append(Question(request.text))
