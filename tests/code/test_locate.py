@@ -78,6 +78,11 @@ def test_a_clue_leads_to_its_place(shop, clue):
     assert why in best.why
 
 
+def test_line_ends_and_terminal_colours_change_nothing(shop):
+    coloured = TRACEBACK.replace('"/usr', '\x1b[35m"/usr').replace("line 2", "line \x1b[1;35m2\x1b[0m")
+    assert locate(shop, coloured) == locate(shop, TRACEBACK.replace("\n", "\r")) == locate(shop, TRACEBACK)
+
+
 def test_scores_are_chances_in_order_and_a_vague_issue_gets_a_low_one(shop):
     hits = locate(shop, CLUES["symbol"][0])
     scores = [hit.score for hit in hits]
@@ -91,6 +96,23 @@ def test_scores_are_chances_in_order_and_a_vague_issue_gets_a_low_one(shop):
 @pytest.mark.parametrize("text", ["", " \n", "zzyzx qwfp", "<!-- round_cents -->", "日本語"])
 def test_nothing_found_is_an_empty_list(shop, text):
     assert locate(shop, text) == []
+
+
+def test_suspicion_spreads_to_a_helper_and_to_a_neighbour(tmp_path):
+    alike = {
+        path: f"def {name}(total):\n    return total\n"
+        for path, name in {"a/far.py": "do_this", "shop/near.py": "do_that", "z/used.py": "trim_down"}.items()
+    }
+    folder = make_repo(tmp_path, alike | {"shop/cart.py": "def check_out(total):\n    return trim_down(total)\n"})
+    hits = locate(Repo(folder), "`check_out` gives an odd total")
+    assert [hit.path for hit in hits] == ["shop/cart.py", "z/used.py", "shop/near.py", "a/far.py"]
+    assert "defines trim_down, which shop/cart.py uses" in hits[1].why
+
+
+def test_a_folder_that_the_issue_never_mentions_counts_against_a_file(tmp_path):
+    folder = make_repo(tmp_path, dict.fromkeys(["db/a_oracle/rows.py", "db/rows.py"], "def fetch_row(): ...\n"))
+    assert locate(Repo(folder), "fetch_row is slow")[0].path == "db/rows.py"
+    assert locate(Repo(folder), "fetch_row is slow on Oracle")[0].path == "db/a_oracle/rows.py"
 
 
 def test_only_visible_text_is_read(tmp_path):

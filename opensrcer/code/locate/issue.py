@@ -6,6 +6,8 @@ from typing import NamedTuple
 from opensrcer.code.locate.words import is_compound, terms, words
 
 _LONGEST = 40_000
+_UNSEEN = re.compile(r"(?s)<!--.*?(?:-->|\Z)|\x1b\[[\d;]*m")
+"""Comments, and the colours of pasted terminal output."""
 _FILE = r"(?<![\w./@+-])([\w./@+-]{1,300}\.[A-Za-z]\w{0,6})"
 _FRAMES = (
     re.compile(rf'{_FILE}", line (?P<line>\d{{1,7}})(?:, in (?P<name>\w+))?'),  # Python
@@ -33,8 +35,8 @@ class Place(NamedTuple):
 class Issue:
     def __init__(self, text: str) -> None:
         text = text if len(text) < _LONGEST else text[: _LONGEST // 2] + "\n" + text[-_LONGEST // 2 :]
-        text = re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", text).replace("\r\n", "\n").strip()
-        lines = [line[:1000] for line in text.split("\n")]
+        text = _UNSEEN.sub("", text).strip()
+        lines = [line[:1000] for line in re.split(r"\r\n?|\n", text)]
         lines = lines[:1] + [line for line in lines[1:] if not _NOISE.match(line)]
         self.text = "\n".join(lines)
         self.title = lines[0][:300]

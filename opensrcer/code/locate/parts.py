@@ -1,4 +1,4 @@
-"""A closer look at the likely files: their functions one by one, what the issue quotes of them, and their ties."""
+"""A closer look at the likely files: their functions one by one, and what the issue quotes of them."""
 
 import math
 from collections import Counter
@@ -8,21 +8,20 @@ from itertools import chain, pairwise
 from opensrcer.code.locate.issue import Issue
 from opensrcer.code.locate.source import Part
 from opensrcer.code.locate.suspects import Suspect, relative
-from opensrcer.code.locate.words import Index, is_compound, stems, terms, words
+from opensrcer.code.locate.weights import PART, weigh
+from opensrcer.code.locate.words import Index, stems, terms, words
 
 Evidence = dict[str, float]
 Parts = dict[Suspect, list[tuple[Part, Evidence]]]
 
 
 def examine(issue: Issue, suspects: list[Suspect], rarities: dict[str, float]) -> Parts:
-    """Adds to the evidence of `suspects`, which are in order so far, and gives that of their parts."""
+    """Adds to the evidence of `suspects`, and gives that of their parts."""
     quoted = {gram for line in issue.text.split("\n") for gram in _grams(words(line))}
     parts = {suspect: _parts(issue, suspect, rarities, quoted) for suspect in suspects}
     _vocabulary(issue, parts, rarities)
     _quotations(suspects, quoted)
     _phrases(issue, suspects)
-    _imports(suspects)
-    _calls(parts)
     return parts
 
 
@@ -63,7 +62,7 @@ def _parts(
 def _vocabulary(issue: Issue, parts: Parts, rarities: dict[str, float]) -> None:
     """A file in which one function has all the words is likelier than one that has them here and there."""
     every = list(chain.from_iterable(parts.values()))
-    index = Index([part.terms for part, _ in every], issue.terms, 0.6)
+    index = Index([Counter(part.words) for part, _ in every], issue.terms, 0.6)
     blend = {term: (value + index.rarity.get(term, 0)) / 2 for term, value in rarities.items()}
     for name, query in (("title", issue.title_terms), ("prose", terms(issue.prose_words)), ("text", issue.terms)):
         scores = index.scores(query, blend)
@@ -74,9 +73,8 @@ def _vocabulary(issue: Issue, parts: Parts, rarities: dict[str, float]) -> None:
         for part, evidence in own:
             like = f"{part.definition.name or 'its text'} is like the issue"
             suspect.note("fitting_function", evidence["text"] * evidence["name_words"], like)
-            suspect.note("title_function", evidence["prose"] * evidence["name_words_in_title"], like)
             suspect.note("branching_function", evidence["text"] * evidence["branches"], like)
-            suspect.note("pointed_function", evidence["prose"] * evidence["pointed_at"])
+            suspect.note("best_part", weigh(evidence, PART) / 8)
 
 
 def _grams(some: Sequence[str]) -> Iterator[tuple[str, ...]]:
@@ -104,22 +102,3 @@ def _phrases(issue: Issue, suspects: list[Suspect]) -> None:
 
 def _pairs(some: Iterable[str]) -> Iterator[tuple[str, str]]:
     return pairwise(chain.from_iterable(map(stems, some)))
-
-
-def _imports(suspects: list[Suspect]) -> None:
-    """The fault often lies one step beyond what the issue names, though seldom in what everything imports."""
-    importers = Counter(chain.from_iterable(suspect.source.imported for suspect in suspects))
-    for rank, leader in enumerate(suspects[:5], 1):
-        for suspect in suspects:
-            if suspect is not leader and (name := suspect.source.module[-1]) in leader.source.imported:
-                suspect.note("imported", 1 / rank / importers[name] ** 0.5, f"is imported by {leader.source.path}")
-
-
-def _calls(parts: Parts) -> None:
-    """Who defines the names that the most suspect functions use."""
-    every = sorted(chain.from_iterable(parts.values()), key=lambda pair: -pair[1]["text"] - pair[1]["name_words"] / 2)
-    used = Counter(word for part, _ in every[:5] for word in set(filter(is_compound, part.words)))
-    users = Counter(word for suspect in parts for word in suspect.source.words.keys() & used.keys())
-    defined = [{each.name for each in suspect.source.definitions} & users.keys() for suspect in parts]
-    shares = [math.fsum(used[name] / users[name] for name in names if users[name] > 1) for names in defined]
-    relative(list(parts), "called", shares, 1)

@@ -3,8 +3,9 @@
 import math
 import re
 import stat
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import accumulate
 
 import msgspec
 
@@ -14,8 +15,9 @@ from opensrcer.code.locate.issue import Issue
 from opensrcer.code.locate.parts import Evidence, examine
 from opensrcer.code.locate.source import Part, Source, kind
 from opensrcer.code.locate.suspects import Suspect, survey
-from opensrcer.code.locate.weights import ELSEWHERE, FILE, PART, SHORTLIST
-from opensrcer.code.locate.words import is_compound, terms, words
+from opensrcer.code.locate.ties import spread
+from opensrcer.code.locate.weights import ELSEWHERE, FILE, PART, SHORTLIST, weigh
+from opensrcer.code.locate.words import is_compound, stems, terms, words
 from opensrcer.tool import ToolError
 
 _EXAMINED = 25
@@ -39,9 +41,10 @@ def locate(repo: git.Repo, text: str, limit: int = 10) -> list[Hit]:
     issue = Issue(text)
     sources = _sources(repo, issue)
     suspects, rarities = survey(issue, sources)
-    suspects.sort(key=lambda suspect: -_weigh(suspect.evidence, SHORTLIST))
+    suspects.sort(key=lambda suspect: -weigh(suspect.evidence, SHORTLIST))
     parts = examine(issue, suspects[: max(limit, _EXAMINED)], rarities)
-    odds = {suspect: math.exp(_weigh(suspect.evidence, FILE)) for suspect in parts}
+    spread(_odds(parts))
+    odds = _odds(parts)
     total = sum(odds.values()) + ELSEWHERE * len(sources)
     return [
         Hit(suspect.source.path, _line(suspect, parts[suspect]), round(odds[suspect] / total, 3), _why(issue, suspect))
@@ -49,23 +52,26 @@ def locate(repo: git.Repo, text: str, limit: int = 10) -> list[Hit]:
     ]
 
 
-def _weigh(evidence: Evidence, weights: Mapping[str, float]) -> float:
-    return sum(weight * evidence.get(feature, 0) for feature, weight in weights.items())
+def _odds(suspects: Iterable[Suspect]) -> dict[Suspect, float]:
+    return {suspect: math.exp(weigh(suspect.evidence, FILE)) for suspect in suspects}
 
 
 def _sources(repo: git.Repo, issue: Issue) -> list[Source]:
     """The program, and the files that the issue names. Tests, docs and settings too, if there are few."""
-    present = files.present(repo, files.listed(repo))
-    sizes = {name: s.st_size for name, s in present if stat.S_ISREG(s.st_mode) and 0 < s.st_size <= _FILE_BYTES}
-    program = [name for name in sizes if kind(name) == "program"]
-    others = sorted(sizes.keys() - program)
-    if program and sum(sizes[name] for name in others) > _OTHER_BYTES:
+    names = files.listed(repo)
+    sizes = dict(_sizes(repo, (name for name in names if kind(name) == "program")))
+    others = [name for name in names if name not in sizes]
+    if sizes and any(total > _OTHER_BYTES for total in accumulate(size for _, size in _sizes(repo, others))):
         others = [name for name in others if issue.names_file(name)]
-    chosen = program + others
-    if sum(sizes[name] for name in chosen) > _PROGRAM_BYTES:
-        chosen = _likeliest(repo, issue, {name: sizes[name] for name in chosen})
+    sizes.update(_sizes(repo, others))
+    chosen = _likeliest(repo, issue, sizes) if sum(sizes.values()) > _PROGRAM_BYTES else sizes
     texts = files.texts(repo, chosen).items()
     return [Source(name, text) for name, text in texts if len(text) < _MINIFIED_LINE * (text.count("\n") + 4)]
+
+
+def _sizes(repo: git.Repo, names: Iterable[str]) -> Iterator[tuple[str, int]]:
+    present = files.present(repo, names)
+    return ((name, s.st_size) for name, s in present if stat.S_ISREG(s.st_mode) and 0 < s.st_size <= _FILE_BYTES)
 
 
 def _likeliest(repo: git.Repo, issue: Issue, sizes: dict[str, int]) -> list[str]:
@@ -90,7 +96,7 @@ def _line(suspect: Suspect, parts: list[tuple[Part, Evidence]]) -> int:
     """A line that the issue gives may be from another version, so one in a named function must lie in the best part."""
     if not parts:
         return 1
-    part = max(parts, key=lambda pair: _weigh(pair[1], PART))[0]
+    part = max(parts, key=lambda pair: weigh(pair[1], PART))[0]
     for place in suspect.places:
         first, text = (part.line, part.text) if place.name else (1, suspect.source.text)
         if 0 <= place.line - first <= text.removesuffix("\n").count("\n"):
@@ -101,8 +107,9 @@ def _line(suspect: Suspect, parts: list[tuple[Part, Evidence]]) -> int:
 def _why(issue: Issue, suspect: Suspect) -> str:
     weighed = sorted(suspect.reasons, key=lambda feature: -FILE.get(feature, 0) * suspect.evidence[feature])
     reasons = list(dict.fromkeys(filter(None, map(suspect.reasons.get, weighed))))[:3]
-    source = suspect.source
-    shared = (
-        word for word in issue.words if any(t in source.terms or t in source.comment_terms for t in terms([word]))
-    )
-    return "; ".join(reasons) or "shares words with the issue: " + ", ".join(list(dict.fromkeys(shared))[:5])
+    return "; ".join(reasons) or "shares words with the issue: " + ", ".join(_shared_words(issue, suspect.source)[:5])
+
+
+def _shared_words(issue: Issue, source: Source) -> list[str]:
+    own = terms([*source.words, *source.comment_words]).keys()
+    return [word for word in dict.fromkeys(issue.words) if not own.isdisjoint(stems(word))]

@@ -5,15 +5,15 @@ from collections import Counter
 from functools import cached_property
 from typing import NamedTuple
 
-from opensrcer.code.locate.words import terms, words
+from opensrcer.code.locate.words import words
 
 _PROGRAMS = frozenset(
     """py pyx js jsx mjs cjs ts tsx mts cts vue svelte rs go java kt kts scala groovy c h cc cpp cxx hh hpp hxx m mm cs
     fs swift rb php ex exs erl hs ml clj lua dart zig nim jl r pl pm sh bash ps1 sql y""".split()  # noqa: SIM905
 )
 _TEST = re.compile(
-    r"(^|/)(tests|__tests__|testdata|specs?|(__)?(fixtures|mocks)(__)?|e2e|src/test)/|^test(ing)?/"
-    r"|(^|/)(test_[^/]*|conftest\.py|[^/]*([._-](test|spec)|[a-z]Tests?|\.tests)\.\w+)$"
+    r"/(?:(?:tests|__tests__|testdata|specs?|(?:__)?(?:fixtures|mocks)(?:__)?|e2e|src/test)/|(?<=^/)test(?:ing)?/"
+    r"|(?=[^/]*+$)(?:test_|conftest\.py$|.*(?:[._-](?:test|spec)|[a-z]Tests?|\.tests)\.\w+$))"
 )
 _ASIDE = re.compile(
     r"(^|/)(docs?|examples?|samples?|demos?|galleries|tutorials?|\w*bench(es|marks?)?|vendor(ed)?|third_?party"
@@ -44,6 +44,7 @@ _DEFINITION = {
     ),
     "slash": re.compile(rf"\n(?P<margin>[ \t]*+){_MODIFIERS}(?:{_DECLARED}|{_ASSIGNED}|{_SIGNED})(?P<name>\w+)"),
 }
+_IMPORT = re.compile(r"\n[ \t]*+(?:from|import|(?:pub )?use|#include|\} from).*")
 
 
 class Definition(NamedTuple):
@@ -61,12 +62,11 @@ class Part(NamedTuple):
     line: int
     text: str
     words: list[str]
-    terms: Counter[str]
 
 
 def kind(path: str) -> str:
     """`program`, `test`, `aside` (examples, vendored and built code) or `other` (docs, settings, data)."""
-    if _TEST.search(path):
+    if _TEST.search("/" + path):
         return "test"
     if path.rpartition(".")[2].lower() not in _PROGRAMS:
         return "other"
@@ -82,10 +82,9 @@ class Source:
         pieces = _COMMENT[self._family].split(text)
         self.words = Counter(words(" ".join(pieces[::2])))
         """Those outside comments."""
-        self.terms = terms(self.words.elements())
-        self.comment_terms = terms(words(" ".join(pieces[1::2])))
+        self.comment_words = Counter(words(" ".join(pieces[1::2])))
         self.definitions = self._definitions() if self.kind != "other" else []
-        self.defined_terms = terms(definition.name for definition in self.definitions)
+        self.defined = Counter(definition.name for definition in self.definitions)
         self.module = _module(path)
 
     def _definitions(self) -> list[Definition]:
@@ -109,8 +108,7 @@ class Source:
         starts = [Definition("", "", False, 0), *self.definitions]
         for definition, end in zip(starts, [*(start.offset for start in starts[1:]), None], strict=True):
             if text := self.text[definition.offset : end]:
-                found = words(text)
-                result.append(Part(definition, line, text, found, terms(found)))
+                result.append(Part(definition, line, text, words(text)))
                 line += text.count("\n")
         return result
 
@@ -121,7 +119,7 @@ class Source:
     @cached_property
     def imported(self) -> set[str]:
         """The words of its import lines."""
-        lines = re.findall(r"(?m)^[ \t]*(?:from|import|(?:pub )?use|#include|\} from|.{0,60}\brequire\b).*", self.text)
+        lines = _IMPORT.findall("\n" + self.text) + re.findall(r"require\b[ (].*", self.text)
         return set(words(" ".join(lines)))
 
 

@@ -1,4 +1,4 @@
-"""The evidence for each file: first what is cheap to learn about all of them, then more about the likely few."""
+"""The evidence that is cheap to gather for every file."""
 
 import math
 import re
@@ -45,15 +45,17 @@ def survey(issue: Issue, sources: Sequence[Source]) -> tuple[list[Suspect], dict
     suspects = [suspect for suspect in suspects if any(suspect.evidence.values())]
     for suspect in suspects:
         _nature(suspect)
+        inner_folders = terms(words(" ".join(suspect.source.module[1:-1])))
+        suspect.evidence["foreign_folders"] = sum(term not in issue.terms for term in inner_folders) / 2
     return suspects, rarities
 
 
 def _vocabulary(issue: Issue, suspects: list[Suspect]) -> dict[str, float]:
     sources = [suspect.source for suspect in suspects]
-    code = Index([source.terms for source in sources], issue.terms, 0.5, 0.6)
-    comments = Index([source.comment_terms for source in sources], issue.terms)
-    defined = Index([source.defined_terms for source in sources], issue.terms, 0.5)
-    exact = Index([source.words for source in sources], issue.names, 0.3)
+    code = Index([source.words for source in sources], issue.terms, 0.5, 0.6)
+    comments = Index([source.comment_words for source in sources], issue.terms)
+    defined = Index([source.defined for source in sources], issue.terms, 0.5)
+    exact = Index([source.words for source in sources], issue.names, 0.3, forms=lambda word: (word,))
     for feature, index, query in (
         ("title_in_code", code, issue.title_terms),
         ("opening_in_code", code, terms(issue.prose_words[:60])),
@@ -70,15 +72,16 @@ def _vocabulary(issue: Issue, suspects: list[Suspect]) -> dict[str, float]:
 
 def _path_words(issue: Issue, suspects: list[Suspect], rarities: dict[str, float]) -> None:
     names = [terms(words(suspect.source.module[-1])) for suspect in suspects]
-    folders = [terms(set(words(" ".join(suspect.source.module[:-1])))) for suspect in suspects]
+    folders = [Counter(set(words(" ".join(suspect.source.module[:-1])))) for suspect in suspects]
     relative(suspects, "text_in_folder", Index(folders, issue.terms).scores(issue.terms), 0.3)
     pairs = {pair for name in issue.dotted for pair in pairwise(name)}
     beginnings = {term[:6] for term in issue.title_terms if len(term) > 5}
     for suspect, name, folder in zip(suspects, names, folders, strict=True):
-        shared = sorted(term for term in {*name, *folder} if term in issue.title_terms or term[:6] in beginnings)
+        shared = sorted(term for term in {*name, *terms(folder)} if term in issue.title_terms or term[:6] in beginnings)
         suspect.note("title_in_path", sum(rarities.get(term, 1) for term in shared), "its path has words of the title")
         if name and all(term in issue.terms for term in name):
             suspect.note("name_in_text", 1, "its name is among the issue's words")
+            suspect.note("rare_name", max(rarities.get(term, 1) for term in name) ** 2)
         if suspect.source.module[-1] in issue.names or tuple(suspect.source.module[-2:]) in pairs:
             suspect.note("module", 1, "its module is named in the issue")
 
@@ -137,12 +140,12 @@ def _definitions(issue: Issue, suspects: list[Suspect], rarities: dict[str, floa
 def _nature(suspect: Suspect) -> None:
     """Faults lie in code that decides things, more than in declarations, documentation or a file of everything."""
     source = suspect.source
-    code, size = source.terms.total(), source.terms.total() + source.comment_terms.total() + 1
+    code, size = source.words.total(), source.words.total() + source.comment_words.total() + 1
     suspect.evidence |= {
         source.kind: 1,
         "branches": math.log1p(source.words["if"]) / 6,
         "commentary": 1 - code / size,
-        "huge": max(math.log(size / 10_000), 0),
+        "huge": max(math.log(size / 7_000), 0),
         "header": source.path.endswith((".h", ".hpp")),
         "near_tests": source.kind == "program" and "test" in source.path.rpartition("/")[0].lower(),
         "generated": bool(_GENERATED.search(source.text, 0, 1500)),

@@ -1,5 +1,7 @@
 """What each kind of evidence is worth, in log odds. Fitted by softmax regression: see docs/locate-and-apply.md."""
 
+from collections.abc import Mapping
+
 SHORTLIST = {
     "title_in_comments": 2.0,
     "names_in_code": 1.8,
@@ -34,39 +36,38 @@ SHORTLIST = {
 """For all files, from the evidence that is cheap to gather."""
 
 FILE = {
-    "fitting_function": 1.6,
-    "path": 1.5,
+    "best_part": 1.6,
     "title_in_comments": 1.5,
-    "imported": 1.3,
-    "names_in_code": 1.3,
-    "branching_function": 1.2,
+    "helper": 1.5,
+    "fitting_function": 1.4,
+    "path": 1.1,
+    "opening_in_code": 1.1,
+    "names_in_code": 1.0,
     "inner_frame": 1.0,
-    "line": 1.0,
     "file_name": 0.9,
-    "opening_in_code": 0.9,
-    "text_in_folder": 0.9,
-    "title_in_path": 0.9,
-    "quotation": 0.8,
-    "title_phrases": 0.8,
-    "title_type": 0.8,
+    "rare_name": 0.9,
+    "branching_function": 0.8,
+    "line": 0.8,
+    "title_type": 0.7,
+    "title_in_path": 0.7,
     "name_in_text": 0.7,
-    "text_in_comments": 0.7,
-    "title_in_definitions": 0.7,
-    "qualified": 0.6,
-    "phrases": 0.4,
-    "pointed_function": 0.4,
-    "defines": 0.3,
-    "frame": 0.3,
-    "text_in_code": 0.3,
-    "text_in_definitions": 0.2,
-    "branches": 0.1,
-    "called": 0.1,
-    "module": 0.1,
+    "title_phrases": 0.7,
+    "imported": 0.7,
+    "title_in_definitions": 0.6,
+    "neighbour": 0.5,
+    "qualified": 0.5,
+    "text_in_folder": 0.5,
+    "phrases": 0.5,
+    "text_in_comments": 0.4,
+    "text_in_definitions": 0.4,
+    "quotation": 0.2,
+    "module": 0.2,
+    "huge": -0.4,
     "header": -0.7,
     "near_tests": -0.8,
+    "foreign_folders": -0.9,
     "generated": -1.0,
-    "commentary": -1.4,
-    "huge": -1.6,
+    "commentary": -1.7,
     "other": -2.0,
     "aside": -2.5,
     "test": -3.5,
@@ -93,5 +94,9 @@ PART = {
 }
 """For the definitions within one file."""
 
-ELSEWHERE = 0.3
+ELSEWHERE = 0.2
 """The odds, for each file read, that the fault is in none of the shortlist."""
+
+
+def weigh(evidence: Mapping[str, float], weights: Mapping[str, float]) -> float:
+    return sum(weight * evidence.get(feature, 0) for feature, weight in weights.items())

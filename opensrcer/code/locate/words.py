@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from itertools import chain
 
@@ -28,9 +28,14 @@ def words(text: str) -> list[str]:
 @lru_cache(maxsize=200_000)
 def stems(word: str) -> tuple[str, ...]:
     """`parseHeaders` gives `pars` and `head`, and `parseheaders` too, which `parse_headers` also gives."""
-    parts = [part.lower() for part in _PART.findall(word[:80])]
-    found = [_ENDING.sub("", part) for part in parts if len(part) > 1 and part not in _COMMON]
-    return (*found, "".join(parts)) if len(parts) > 1 else tuple(found)
+    parts = _PART.findall(word[:80])
+    found = filter(None, map(_stem, parts))
+    return (*found, "".join(parts).lower()) if len(parts) > 1 else tuple(found)
+
+
+@lru_cache(maxsize=50_000)
+def _stem(part: str) -> str:
+    return "" if len(part) < 2 or part.lower() in _COMMON else _ENDING.sub("", part.lower())
 
 
 _ROUTINE = frozenset(
@@ -58,18 +63,32 @@ def _rarity(count: int, among: int) -> float:
 
 
 class Index:
-    """BM25 for some texts, kept only for the terms that will be asked about. `b` and `k` are its usual constants."""
+    """BM25 over counts of words, kept only for the terms that will be asked about. `b` and `k` are its constants."""
 
-    def __init__(self, texts: Sequence[Counter[str]], wanted: Iterable[str], b: float = 0.75, k: float = 1.5) -> None:
+    def __init__(
+        self,
+        texts: Sequence[Counter[str]],
+        wanted: Iterable[str],
+        b: float = 0.75,
+        k: float = 1.5,
+        forms: Callable[[str], Sequence[str]] = stems,
+    ) -> None:
         wanted = set(wanted)
+        bearing = {
+            word: wanted.intersection(forms(word)) for word in set().union(*texts) if not wanted.isdisjoint(forms(word))
+        }
         sizes = [text.total() for text in texts]
         mean = sum(sizes) / len(sizes) if any(sizes) else 1
         self._size = len(texts)
         self._postings: dict[str, list[tuple[int, float]]] = {}
         for number, (text, size) in enumerate(zip(texts, sizes, strict=True)):
             half = k * (1 - b + b * size / mean)
-            for term in text.keys() & wanted:
-                self._postings.setdefault(term, []).append((number, text[term] / (text[term] + half)))
+            counts: dict[str, int] = {}
+            for word in text.keys() & bearing.keys():
+                for term in bearing[word]:
+                    counts[term] = counts.get(term, 0) + text[word]
+            for term, count in counts.items():
+                self._postings.setdefault(term, []).append((number, count / (count + half)))
         rarest = _rarity(1, len(texts) or 1)
         self.rarity = {term: _rarity(len(found), len(texts)) / rarest for term, found in self._postings.items()}
 
