@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 
 import pytest
@@ -47,6 +48,13 @@ def test_half_a_line_waits_and_a_damaged_one_is_reported(host, api):
     reply = api.get(f"/api/events?dispatch={live.id}&follow=false")
     assert [line["event"]["type"] for line in messages(reply, "line")] == ["created", "granted", "Damaged"]
     assert next(messages(reply, "detail"))["detail"]["damaged_lines"] == 1
+    live.end()
+
+
+def test_streamed_text_that_is_torn_counts_as_damage(user):
+    live = Live(user, Stream("text", "whole"), Stream("text", "torn"))
+    os.truncate(live.path, live.path.stat().st_size - 3)
+    assert views.detail(live.add(Note("next")).path).damaged_lines == 1
     live.end()
 
 
