@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+import psutil
 from playwright.sync_api import BrowserContext
 
 from dispatches import lines
@@ -60,12 +61,14 @@ def _append_to_screen(user: User, context: BrowserContext) -> tuple[str, str]:
 
 
 def _long_log(user: User, context: BrowserContext) -> tuple[str, str]:
-    """Each log is one that the daemon has never folded."""
-    times, body = [], _turns(0, 200_000)
+    """No page has shown any of these logs. The supervisor, which reads a log as it grows, has caught up first."""
+    times, body, daemon = [], _turns(0, 200_000), psutil.Process(user.daemon()["pid"])
     for _ in range(3):
-        live = Live(user).end()
+        live = Live(user)
         with live.path.open("ab") as file:
             file.write(body)
+        live.end()
+        until(lambda: daemon.cpu_percent(0.5) < 5)
         opened, shown = _open(user, context, live.id, ".activity > li")
         times.append(shown - opened)
     return f"open a 200,000-line log ({len(body) / 1e6:.0f} MB), median of 3", f"{statistics.median(times):.0f} ms"
