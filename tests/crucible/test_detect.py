@@ -30,7 +30,10 @@ def workflow(line):
             SUITE | {"tox.ini": "[testenv]\ncommands = pytest --doctest-modules {posargs:tests}"},
             "python -m pytest --doctest-modules tests",
         ),
+        (SUITE | workflow("pytest --doctest-modules --ignore tests"), "python -m pytest"),
+        (SUITE | workflow("pytest --ignore tests/slow"), "python -m pytest --ignore=tests/slow"),
         (SUITE | workflow("python runtests.py"), "python runtests.py"),
+        (SUITE | {"tests/runtests.py": ""} | workflow("cd tests && python runtests.py"), "python tests/runtests.py"),
         (SUITE | workflow("coverage run -m unittest discover -s tests"), "python -m unittest discover -s tests"),
         (SUITE | {"Makefile": "test:\n\tpython3 -m unittest\n"}, "python -m unittest"),
         (

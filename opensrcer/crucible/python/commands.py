@@ -33,20 +33,33 @@ def _runner(project: Project, tests: list[str]) -> tuple[str, str]:
     declared, django = project.declared, project.django_settings
     for where, line in declared:
         if (found := _PYTEST.search(line)) and "install" not in line:
-            command = shlex.join(["python", "-m", "pytest", *_arguments(project, found[1])])
-            return django + command, f"pytest, as in {where}"
+            arguments = _arguments(project, found[1])
+            if not _leaves_most_out(project, arguments, tests):
+                return django + shlex.join(["python", "-m", "pytest", *arguments]), f"pytest, as in {where}"
     if project.pytest_settings:
         return django + "python -m pytest", "pytest is configured"
     for where, line in declared:
         if found := _DJANGO.search(line):
             runner = found[0].removeprefix("./").replace("django-admin", "-m django")
-            runner = manage if manage and runner.endswith("manage.py test") else runner
+            runner = manage if manage and runner.endswith("manage.py test") else _from_root(project, runner)
             return f"{django}python {runner}", f"the project's own runner, as in {where}"
         if found := _UNITTEST.search(line):
             return f"python -m unittest{found[1]}", f"unittest, as in {where}"
     if manage and not any("pytest" in project.text(path) for path in project.requirement_files):
         return f"python {manage}", "manage.py is Django's runner"
     return shlex.join(["python", "-m", "pytest", *_unusual(tests)]), "tests, with no runner declared"
+
+
+def _leaves_most_out(project: Project, arguments: list[str], tests: list[str]) -> bool:
+    """As a job does that runs something other than the suite, such as doctests."""
+    ignored = tuple(project.root + word.removeprefix("--ignore=") for word in arguments if word.startswith("--ignore="))
+    return 2 * sum(path.startswith(ignored) for path in tests) > len(tests)
+
+
+def _from_root(project: Project, script: str) -> str:
+    """A command may name a script from within the script's own folder."""
+    found = project.files.find(script, project.root)
+    return min(found, key=len).removeprefix(project.root) if found else script
 
 
 def _manage(project: Project) -> str:
