@@ -2,7 +2,7 @@ import pytest
 
 from opensrcer.crucible.ecosystems.python import ECOSYSTEM as PYTHON
 from opensrcer.crucible.python import report
-from tests.crucible.projects import CODE, FIXED, NEW_TEST, PYTEST, TESTS, kinds
+from tests.crucible.projects import CASES, CODE, FIX, FIXED, NEW_TEST, PYTEST, TESTS, kinds, module
 
 PACKAGE = """\
 [project]
@@ -35,6 +35,17 @@ def test_a_packaged_project_is_installed_and_a_new_fixture_is_no_finding(judge):
     }
     judgement = judge(project, change)
     assert (judgement.status, judgement.findings, judgement.passed, judgement.failed) == ("proven", [], 3, 2)
+
+
+def test_a_django_runner_that_would_go_parallel_proves_a_fix(judge):
+    runner = (
+        "import django.conf\nfrom django.test import runner\n\ndjango.conf.settings.configure()\ndjango.setup()\n"
+        "raise SystemExit(runner.DiscoverRunner(parallel=runner.get_max_test_processes()).run_tests([]))\n"
+    )
+    project = {"calc.py": CODE, "test_calc.py": CASES, "test_other.py": module("self.fail()"), "runtests.py": runner}
+    project |= {"requirements.txt": "django\n", "Makefile": "test:\n\tpython runtests.py\n"}
+    judgement = judge(project, FIX)
+    assert judgement.fixed == ["test_calc.Calc.test_empty"], judgement.output
 
 
 def with_examples(code, mean, double):

@@ -93,6 +93,7 @@ class Python(Ecosystem):
         return (
             f"printf %s {shlex.quote(json.dumps(order))} > {out}/order.json\n"
             f"export OPENSRCER_REPORT={out} PYTEST_PLUGINS=opensrcer_pytest PYTHONHASHSEED=0\n"
+            "export DJANGO_TEST_PROCESSES=1\n"  # In parallel, one failure that can't be pickled ends the run.
             f'export PYTHONPATH={shlex.quote(str(_PROBE))}:"$PYTHONPATH"\n'
             f"unset PYTHONDONTWRITEBYTECODE\n{plan.command}"
         )
