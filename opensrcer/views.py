@@ -99,11 +99,14 @@ def find(home: Home, name: str) -> Path:
     return home.logs / f"{found[0]}.log"
 
 
-def request_of(opening: Created) -> work.Request:
+def request_of(opening: Created, state: State) -> work.Request:
+    """With the model that a chat has changed to."""
     try:
-        return msgspec.convert(opening.request, work.Request)
+        request = msgspec.convert(opening.request, work.Request)
     except msgspec.ValidationError as error:
         raise Refusal(f"The request in the log's first line is damaged: {error}.") from error
+    request.options.model = state.facts.get("model", request.options.model)
+    return request
 
 
 def short(id: str) -> str:
@@ -226,7 +229,7 @@ class Story:
         judgement, review, answer = last(evidence.Judgement), last(evidence.Review), last(work.Answer)
         return Detail(
             **msgspec.structs.asdict(summary(state, self._reader.path.parent)),
-            request=request_of(self._last[Created]),
+            request=request_of(self._last[Created], state),
             base=last(work.Base),
             briefing=last(work.Briefed),
             plan=plan.text if (plan := last(conversation.Plan)) else "",

@@ -37,7 +37,7 @@ def run(args: Namespace) -> int:
     if args.json:
         emit(shown)
     else:
-        say(table([(key, json.dumps(row["value"], ensure_ascii=False), row["source"]) for key, row in shown.items()]))
+        say(table([(key, row["source"], json.dumps(row["value"], ensure_ascii=False)) for key, row in shown.items()]))
     return 0
 
 

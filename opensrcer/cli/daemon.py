@@ -18,18 +18,19 @@ def run(args: Namespace) -> int:
     if args.action == "run":
         env = client.shell_env() | {"OPENSRCER_HOME": str(home.root)}
         os.execve(sys.executable, [sys.executable, "-P", "-m", "opensrcer.daemon.main", "--foreground"], env)
-    if args.action == "stop":
-        _stop(home)
+    stopped = args.action == "stop" and _stop(home)
     daemon = client.start(home) if args.action == "start" else client.running(home)
     if args.json:
         emit({name: daemon and daemon[name] for name in ("pid", "url")} | {"secret_file": str(home.daemon)})
+    elif daemon:
+        say(f"The daemon is running at {daemon['url']} (pid {daemon['pid']}).")
     else:
-        say(f"The daemon is running at {daemon['url']} (pid {daemon['pid']})." if daemon else "No daemon is running.")
+        say("The daemon has stopped. Live runs carry on, within their limits." if stopped else "No daemon is running.")
     return int(args.action == "status" and not daemon)
 
 
-def _stop(home: Home) -> None:
-    """Live runs carry on, within their own limits."""
+def _stop(home: Home) -> bool:
+    """Says whether one was running."""
     if daemon := client.running(home):
         os.kill(daemon["pid"], signal.SIGTERM)
         deadline = time.monotonic() + 30
@@ -37,6 +38,7 @@ def _stop(home: Home) -> None:
             if time.monotonic() > deadline:
                 raise Refusal(f"The daemon has not stopped. End it with `kill -9 {daemon['pid']}`.")
             time.sleep(0.02)
+    return bool(daemon)
 
 
 def open_page(args: Namespace) -> int:

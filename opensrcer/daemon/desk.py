@@ -12,6 +12,7 @@ from dispatches.journal import maskable
 from dispatches.supervisor import Supervisor, Ticket
 from dispatches.watch import Changes
 from opensrcer import layers, views
+from opensrcer.daemon import stories
 from opensrcer.daemon.messages import BatchOrder, Decision, Order, Publish, Resume, Say, Submitted, Supply
 from opensrcer.daemon.orders import Caller
 from opensrcer.environment import GITHUB_KEY
@@ -45,7 +46,7 @@ class Desk:
 
     def origin(self, path: Path, token: str = "") -> Path:
         """A git directory that holds the dispatch's base commit. It may clone, so call it in a thread."""
-        detail = views.detail(path)
+        detail = stories.detail(path)
         if detail.base is None:
             raise NotFound("The repository has not been cloned yet.")
         return origins.recorded(self.home, self.settings, detail.request, detail.base, token).git_dir
@@ -196,12 +197,11 @@ class Desk:
     def _supply(self, caller: Caller, path: Path, task: str, free: bool) -> Request:
         opening = next(log.read(path))
         assert isinstance(opening, Created)
-        request = views.request_of(opening)
-        facts = views.state_of(path).facts
-        request.options.model = facts.get("model", request.options.model)
+        state = views.state_of(path)
+        request = views.request_of(opening, state)
         thinks = not free and request.kind == "fix"
         # A fix that has been proposed may have a conflict to resolve, or the owner's policy to read.
-        publishes = task != "work" or ("hand_over" in facts and GITHUB_KEY in caller.keys)
+        publishes = task != "work" or ("hand_over" in state.facts and GITHUB_KEY in caller.keys)
         self._supervisor.tickets[path.stem] = caller.ticket(request, thinks=thinks, publishes=publishes)
         return request
 

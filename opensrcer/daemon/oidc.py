@@ -1,10 +1,6 @@
 """Sign-in through an OpenID Connect issuer: the authorization code flow, with state, nonce and PKCE."""
 
-import ssl
-from urllib.parse import urlsplit
-
 import httpx2
-import truststore
 from authlib.common.errors import AuthlibBaseError
 from authlib.integrations.starlette_client import OAuth
 from starlette.applications import Starlette
@@ -14,6 +10,7 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
+from opensrcer import connections
 from opensrcer.daemon.auth import LINK_LIFE_S, Admission, Cookie, Sessions
 from opensrcer.settings import Oidc
 
@@ -33,8 +30,7 @@ class Issuer:
                 "scope": "openid email",
                 "code_challenge_method": "S256",
                 "timeout": 15,
-                "verify": truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
-                "trust_env": urlsplit(settings.issuer).hostname not in ("localhost", "127.0.0.1", "::1"),
+                **connections.options(settings.issuer),
             },
         )
 

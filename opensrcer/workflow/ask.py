@@ -6,7 +6,7 @@ from dispatches.events import Ending, Settled
 from opensrcer.agent import routing
 from opensrcer.agent.loop import Agent
 from opensrcer.agent.model import Model
-from opensrcer.code import brief
+from opensrcer.code import brief, files
 from opensrcer.code.tools import reading_tools
 from opensrcer.crucible import detect
 from opensrcer.crucible.files import Files
@@ -67,6 +67,13 @@ def _model(run: Run) -> tuple[Model, bool]:
         if answered or (run.journal.last(Reply) and run.journal.state.cost_usd):
             raise
         run.note(f"The answer is recorded, and no model has read your question. {missing}", warning=True)
-        settings = structs.replace(run.settings, model="recorded:tour", base_url="", review_model="", fallback_model="")
+        tour = f"recorded:tour:{_first_to_read(run)}"
+        settings = structs.replace(run.settings, model=tour, base_url="", review_model="", fallback_model="")
         return Model(run.journal, settings, {}), True
     return run.model, run.request.demo
+
+
+def _first_to_read(run: Run) -> str:
+    """The README, whatever it is called, or else any file with text in it."""
+    names = sorted(files.visible(run.checkout), key=lambda name: not name.lower().startswith("readme"))
+    return next((file.path for file in files.loaded(run.checkout, names) if file.lines), "README.md")

@@ -34,7 +34,7 @@ class Run:
         self.keys = supplies.keys
         self.token = self.keys.get(GITHUB_KEY, "")
         self.journal = Journal(path, self.keys.values())
-        self.request = request_of(self.journal.all(Created)[0])
+        self.request = request_of(self.journal.all(Created)[0], self.journal.state)
         self._held = ExitStack()
         self._checkout: Checkout | None = None
 

@@ -31,6 +31,7 @@ JOBS = {"fix": fix.work, "ask": ask.work, "chat": chat.work}
 MOST_OUTAGES = 40
 _LATE_IMPORTS = (
     "cryptography.hazmat.backends.openssl.backend",
+    "encodings.idna",
     "encodings.utf_8_sig",
     "packaging.requirements",
     "opensrcer.layers",

@@ -45,6 +45,12 @@ def test_with_no_key_the_answer_is_recorded_and_says_so(me, repo):
     assert "ANTHROPIC_API_KEY" in me.ended(done["id"])["reason"]
 
 
+@pytest.mark.parametrize("name", ["README.rst", "src/main.c"])
+def test_the_recorded_answer_cites_a_file_that_the_repository_has(me, tmp_path, name):
+    done = me.json("ask", make_repo(tmp_path / "r", {".empty": "", name: "Text\n"}), "What is this?", code=0)
+    assert [(citation["path"], citation["valid"]) for citation in done["citations"]] == [(name, True)]
+
+
 def test_the_demos_answer_has_only_valid_citations(me):
     done = me.ended(client.post(me.home, "/api/dispatches", {"kind": "ask", "demo": True})["id"])
     assert [citation["valid"] for citation in done["citations"]] == [True] * 3

@@ -23,14 +23,17 @@ class _Turn(msgspec.Struct):
 
 class Recorded:
     def __init__(self, route: Route, key: str, idle_s: float) -> None:
-        self._name = route.model
+        # In `tour:PATH`, the path takes the place of the recording's `$FILE`.
+        self._name, _, path = route.model.partition(":")
+        self._file = msgspec.json.encode(path)[1:-1]
 
     def send(self, request: Request, max_tokens: int, usage: Usage, on_text: OnText) -> Reply:
         usage.waive()
         name = f"{self._name}.json" if request.tools else f"{self._name}.{request.purpose}.json"
         index = sum(isinstance(message, Reply) for message in request.messages)
         try:
-            turn = msgspec.json.decode((files("opensrcer") / "demo" / name).read_bytes(), type=list[_Turn])[index]
+            recording = (files("opensrcer") / "demo" / name).read_bytes().replace(b"$FILE", self._file)
+            turn = msgspec.json.decode(recording, type=list[_Turn])[index]
         except (FileNotFoundError, IndexError) as error:
             raise Failure("invalid", f"the recording {name} has no reply number {index + 1}") from error
         on_text("thinking", turn.thinking)
