@@ -45,7 +45,7 @@ def test_a_django_runner_that_would_go_parallel_proves_a_fix(judge):
     project = {"calc.py": CODE, "test_calc.py": CASES, "test_other.py": module("self.fail()"), "runtests.py": runner}
     project |= {"requirements.txt": "django\n", "Makefile": "test:\n\tpython runtests.py\n"}
     judgement = judge(project, FIX)
-    assert judgement.fixed == ["test_calc.Calc.test_empty"], judgement.output
+    assert (judgement.status, judgement.passed, judgement.failed) == ("proven", 3, 1), judgement.output
 
 
 def with_examples(code, mean, double):
