@@ -72,6 +72,7 @@ def serve(work: Callable[[Path, bytes], None], clean_up: Callable[[Path], None])
 
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     gc.freeze()  # Or the first collection in each run would copy every page.
+    gc.enable()
     while (received := socket.recv_fds(orders, _ORDER_BYTES, 2))[0]:
         seconds, path = os.fsdecode(received[0]).split("\0")[:2]
         lock, pipe = received[1]

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from argparse import Namespace
 from typing import Any
 
@@ -10,6 +11,9 @@ from opensrcer.cli.output import read_text, say
 from opensrcer.cli.parser import SETTING_FLAGS
 from opensrcer.errors import UsageError
 from opensrcer.home import Home
+
+_HEAD_START_S = 0.08
+"""For the run, which our imports would slow on its way to the first request."""
 
 
 def demo(args: Namespace) -> int:
@@ -64,6 +68,7 @@ def _submit(home: Home, order: dict[str, Any], args: Namespace) -> int:
 def attend(home: Home, started: dict[str, Any], args: Namespace) -> int:
     """Follow the dispatch to its end, unless detached. Ctrl-C stops it, even while the rest is being imported."""
     try:
+        time.sleep(0 if getattr(args, "detach", False) else _HEAD_START_S)
         from opensrcer.cli.follow import follow
 
         return follow(home, started["id"], args)

@@ -21,7 +21,7 @@ from opensrcer.errors import Refusal
 from opensrcer.home import Home
 from opensrcer.settings import Settings
 
-_WORKER = (sys.executable, "-P", "-m", "opensrcer.workflow.worker")
+_WORKER = (sys.executable, "-P", "-m", "opensrcer.workflow")
 
 
 def serve(home: Home, *, detached: bool = False) -> None:

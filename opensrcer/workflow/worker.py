@@ -1,44 +1,25 @@
-"""The worker's entry point. Every run starts from its log alone, and ends by saying how it is to close."""
+"""One run. It starts from its log alone, and ends by saying how it is to close."""
 
 import errno
 import os
 import traceback
-from importlib import import_module
 from pathlib import Path
 
 import msgspec
 
-from dispatches import catalog, spare
+from dispatches import catalog
 from dispatches.events import Ending
 from dispatches.meter import OverBudget
-from opensrcer.agent import model
 from opensrcer.agent.approvals import Waiting
-from opensrcer.code import symbols
-from opensrcer.code.tools import reading_tools
-from opensrcer.crucible import detect
-from opensrcer.crucible.files import Files, matches
 from opensrcer.errors import Outage, Refusal
 from opensrcer.events.work import Note
 from opensrcer.forge.protocol import Blocked
-from opensrcer.git import Repo
-from opensrcer.patch.tools import editing_tools
-from opensrcer.sandbox import container
 from opensrcer.workflow import ask, chat, fix
 from opensrcer.workflow.run import Run
 from opensrcer.workflow.supplies import Supplies
 
 JOBS = {"fix": fix.work, "ask": ask.work, "chat": chat.work}
 MOST_OUTAGES = 40
-_LATE_IMPORTS = (
-    "cryptography.hazmat.backends.openssl.backend",
-    "encodings.idna",
-    "encodings.utf_8_sig",
-    "packaging.requirements",
-    "opensrcer.layers",
-    "opensrcer.sandbox.network",
-    "uv",
-    "yaml",
-)
 
 
 def work(path: Path, data: bytes) -> None:
@@ -78,21 +59,3 @@ def _should_pause(run: Run) -> bool:
         return False
     others = (other for other in catalog.survey(run.home.logs)[0] if other.id != state.id)
     return bool(state.batch or state.outages) or any(o.status == "queued" and o.lane == state.lane for o in others)
-
-
-def _preload() -> None:
-    """What every run would otherwise do for itself, before its first request."""
-    for module in _LATE_IMPORTS:
-        import_module(module)
-    detect.Packages(Files({"a.py": "", "test_a.py": ""}, lambda _: b"")).main(["a.py"])
-    for each in detect.ecosystems():
-        for globs in (each.sources, each.config, f"{each.sources} {each.config}", each.tests, each.fixtures):
-            matches("", globs)
-    _ = [tool.schema for make in (reading_tools, editing_tools) for tool in make(Repo(Path()))]
-    model.preload()
-    symbols.preload()
-
-
-if __name__ == "__main__":
-    _preload()
-    spare.serve(work, lambda path: container.reap(path.stem))
