@@ -32,7 +32,7 @@ def run(args: Namespace) -> int:
         for patch in filter(None, (detail.base.edits, story.patch)):
             repo.git("apply", "--cached", "--whitespace=nowarn", stdin=patch)
         repo.git("commit", "--quiet", "--file=-", stdin=message.encode(), config=_author(settings.author))
-        repo.git("reset", "--quiet", "--hard")
+        repo.git("reset", "--quiet", "--hard", config={"checkout.workers": "0"})
     except Refusal:
         remove(folder)
         raise
@@ -48,8 +48,8 @@ def run(args: Namespace) -> int:
 def _clone(origin: Origin, folder: Path, branch: str) -> git.Repo:
     git.run("init", "--quiet", f"--initial-branch={branch}", f"--object-format={object_format(origin.commit)}", folder)
     repo = git.Repo(folder)
-    repo.git("fetch", "--quiet", "--no-tags", "--update-shallow", origin.git_dir, origin.commit)
-    repo.git("reset", "--quiet", origin.commit)
+    repo.git("fetch", "--quiet", "--no-tags", "--depth=1", origin.git_dir, origin.commit)
+    repo.git("reset", "--quiet", "--no-refresh", origin.commit)
     return repo
 
 

@@ -20,6 +20,7 @@ SECTIONS = {
     "beside": "Beside the peers",
     "loop": "The loop",
     "routes": "Tokens by route",
+    "ways": "Commands and routes",
     "night": "Many logs and runs",
     "page": "The dashboard",
 }
@@ -28,7 +29,7 @@ SECTIONS = {
 def main() -> int:
     parser = argparse.ArgumentParser("scripts/bench", description="Needs Linux, bubblewrap, npm and Chromium.")
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"{', '.join(SECTIONS)} (default: all)")
-    parser.add_argument("--large", type=Path, metavar="PATH", help="a large git repository, to time a launch on too")
+    parser.add_argument("--large", type=Path, metavar="PATH", help="a large Python repository, to time work on too")
     parser.add_argument("--inside", action="store_true", help=argparse.SUPPRESS)
     args = parser.parse_args()
     sections = args.sections or list(SECTIONS)
@@ -45,7 +46,7 @@ def main() -> int:
     )
     for name in sections:
         load, module = os.getloadavg()[0], import_module(f"scripts.benchmarks.{name}")
-        rows = module.rows(args.large) if name in ("beside", "page") else module.rows()
+        rows = module.rows(args.large) if name in ("beside", "ways", "page") else module.rows()
         print(f"\n## {SECTIONS[name]}\n\n{_table(getattr(module, 'HEAD', ('', 'Measured')), rows)}")
         print(f"\nLoad average: {load:.1f} before, {os.getloadavg()[0]:.1f} after.", flush=True)
     return 0
