@@ -7,7 +7,8 @@ from pathlib import Path
 
 import watchfiles
 
-STEP_MS = 10
+STEP_MS = 20
+"""How often the watcher wakes. At half of this, an idle daemon uses over 1% of a core."""
 
 
 class Feed:
@@ -49,7 +50,7 @@ class Changes:
         watch = watchfiles.awatch(
             self._folder,
             watch_filter=None,
-            debounce=2 * STEP_MS,
+            debounce=STEP_MS,
             step=STEP_MS,
             rust_timeout=500,
             yield_on_timeout=True,

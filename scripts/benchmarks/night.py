@@ -1,5 +1,6 @@
 """Many runs, many logs, one huge log, and a daemon with nothing to do."""
 
+import os
 import statistics
 import subprocess
 import time
@@ -66,13 +67,14 @@ def _listing(user: User, real: bytes, count: int) -> Row:
     for number in range(count):
         if not (path := user.log(f"20270101-000000-{number:09}")).exists():
             path.write_bytes(real)
+    os.sync()
 
     def seconds(command: str) -> float:
         began = time.monotonic()
         subprocess.run([OPENSRCER, command], env=user.env, stdout=subprocess.DEVNULL, check=True)
         return time.monotonic() - began
 
-    times = [f"{statistics.median(seconds(command) for _ in range(3)):.2f} s" for command in ("ls", "report")]
+    times = [f"{statistics.median(seconds(command) for _ in range(5)):.2f} s" for command in ("ls", "report")]
     return f"`ls`; `report`, over {count:,} logs of {len(real) / 1000:.0f} KB", "; ".join(times)
 
 
