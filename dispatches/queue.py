@@ -8,6 +8,8 @@ from dispatches.events import Ending, Granted, Held, State
 
 DAY = timedelta(hours=24)
 NO_KEYS = "Waiting for keys, which are kept in memory only."
+PAUSED = "Paused"
+"""How the reason begins of all that an outage holds."""
 
 
 class Limits(NamedTuple):
@@ -79,7 +81,7 @@ class _Books:
             return None
         if scout is state:
             return Held(state.reason) if self.now < _retry_at(state) else None
-        return Held(scout.reason if scout.reason.startswith("Paused") else state.reason or "Paused by an outage.")
+        return Held(scout.reason if scout.reason.startswith(PAUSED) else state.reason or f"{PAUSED} by an outage.")
 
     def _turn(self, state: State, limits: Limits) -> Held | None:
         if state.urgent:

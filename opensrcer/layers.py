@@ -79,6 +79,8 @@ def words(text: str) -> list[str]:
 
 
 def known(name: str, source: str) -> None:
+    if re.search(r"(?i)(key|token)$", name):
+        raise UsageError(f"{source}: keys are never settings. Export {name.upper()} in your shell.")
     if name not in NAMES:
         from difflib import get_close_matches
 

@@ -157,7 +157,7 @@ def _next(state: State) -> str:
     if state.status == "waiting":
         return f"opensrcer approve {name}"
     if state.status != "ended":
-        return "opensrcer resume --all" if state.reason == queue.NO_KEYS else f"opensrcer tail {name}"
+        return "opensrcer resume --all" if _is_stalled(state) else f"opensrcer tail {name}"
     match state.outcome:
         case "ready":
             return f"opensrcer {state.facts.get('hand_over', 'publish')} {name}"
@@ -169,21 +169,31 @@ def _next(state: State) -> str:
             return f"opensrcer resume {name} --budget {max(2 * state.budget_usd, 1):g}"
         case "timed_out" | "stopped" | "crashed" | "error":
             return f"opensrcer resume {name}"
-        case "no_fix" if state.facts.get("files"):
-            return f"opensrcer diff {name}"
+        case "no_fix":
+            return f"opensrcer {'diff' if state.facts.get('files') else 'resume'} {name}"
     return ""
 
 
-def listing(home: Home, owner: str | None = None) -> tuple[list[Summary], list[str]]:
+def _is_stalled(state: State) -> bool:
+    return state.status == "queued" and bool(state.outages or state.reason.startswith((queue.NO_KEYS, queue.PAUSED)))
+
+
+def _as_it_stands(state: State, attended: bool) -> State:
+    """With no daemon to attend it, queued work has lost its keys, though nobody is left to log that."""
+    return state if attended or state.status != "queued" else msgspec.structs.replace(state, reason=queue.NO_KEYS)
+
+
+def listing(home: Home, owner: str | None = None, *, attended: bool = True) -> tuple[list[Summary], list[str]]:
     """Newest first, and the problems of files that are not logs. With an `owner`, only that person's."""
-    states, problems = _survey(home, owner)
+    states, problems = _survey(home, owner, attended)
     folder = str(home.logs)
     return [summary(state, folder) for state in states], problems
 
 
-def _survey(home: Home, owner: str | None) -> tuple[list[State], list[str]]:
+def _survey(home: Home, owner: str | None, attended: bool) -> tuple[list[State], list[str]]:
     states, problems = catalog.survey(home.logs)
-    return ([state for state in states[::-1] if state.owner == owner], []) if owner else (states[::-1], problems)
+    states = [_as_it_stands(state, attended) for state in reversed(states)]
+    return ([state for state in states if state.owner == owner], []) if owner else (states, problems)
 
 
 class Story:
@@ -220,12 +230,12 @@ class Story:
         changed: work.Changed | None = self._last.get(work.Changed)
         return changed.patch if changed else b""
 
-    def detail(self) -> Detail:
+    def detail(self, *, attended: bool = True) -> Detail:
         for line in self._reader.tail.lines():
             # Streamed text is most of a long log, and no part of the story, so it isn't even decoded.
             if not (b'\t{"type":"stream",' in line and line.endswith(b'"}\n')) and (event := lines.decode(line)):
                 self._take(event)
-        state, last = _checked(self._reader), self._last.get
+        state, last = _as_it_stands(_checked(self._reader), attended), self._last.get
         judgement, review, answer = last(evidence.Judgement), last(evidence.Review), last(work.Answer)
         return Detail(
             **msgspec.structs.asdict(summary(state, self._reader.path.parent)),
@@ -249,13 +259,13 @@ class Story:
         )
 
 
-def detail(path: Path) -> Detail:
-    return Story(path).detail()
+def detail(path: Path, *, attended: bool = True) -> Detail:
+    return Story(path).detail(attended=attended)
 
 
-def report(home: Home, owner: str | None = None, since: datetime | None = None) -> Report:
+def report(home: Home, owner: str | None = None, since: datetime | None = None, *, attended: bool = True) -> Report:
     """`since` leaves out what had ended by then."""
-    states, problems = _survey(home, owner)
+    states, problems = _survey(home, owner, attended)
     last_day = queue.day_usd(states, now())
     states = [s for s in states if not (since and s.status == "ended" and s.updated and s.updated < since)]
     groups: dict[str, list[Summary]] = defaultdict(list)
@@ -283,7 +293,7 @@ def report(home: Home, owner: str | None = None, since: datetime | None = None) 
 
 def group(state: State) -> str:
     """The field of `Report` that lists this dispatch."""
-    if state.status == "waiting" or (state.status == "queued" and (state.outages or state.reason == queue.NO_KEYS)):
+    if state.status == "waiting" or _is_stalled(state):
         return "needs_you"
     if state.status != "ended":
         return "under_way"

@@ -2,6 +2,8 @@
 
 from argparse import Namespace
 
+from opensrcer.cli.output import emit
+
 
 def version(args: Namespace) -> int:
     from importlib.metadata import version
@@ -13,5 +15,6 @@ def version(args: Namespace) -> int:
 def completion(args: Namespace) -> int:
     from argcomplete import shell_integration
 
-    print(shell_integration.shellcode(["opensrcer"], shell=args.shell))
+    script = shell_integration.shellcode(["opensrcer"], shell=args.shell)
+    emit({"script": script}) if args.json else print(script)
     return 0

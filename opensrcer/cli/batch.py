@@ -10,6 +10,7 @@ from urllib.parse import urlencode
 
 from dispatches import catalog
 from opensrcer import environment, layers, views
+from opensrcer.agent import prices, routing
 from opensrcer.cli import client, follow, render, report
 from opensrcer.cli.output import emit, read_text, say
 from opensrcer.errors import UsageError
@@ -22,6 +23,8 @@ _BULLET = r"(?:(?:[-*+•\N{EN DASH}]|\d+[.)])\s+)?(?:\[[ xX]\]\s+)?"
 
 def run(home: Home, args: Namespace, order: dict[str, Any]) -> int:
     settings = layers.load(home, os.environ, order["options"])
+    for route in routing.routes(settings, "main") + routing.routes(settings, "review"):
+        prices.Tariff(route, settings)  # An unknown model is refused now, and not by each fix in the night.
     supply = client.supply(home, github=True, model=settings.model)
     token = supply["keys"].get(environment.GITHUB_KEY, "")
     issues = [issue for word in args.issues for issue in _expand(word, args, settings, token)]
@@ -29,7 +32,7 @@ def run(home: Home, args: Namespace, order: dict[str, Any]) -> int:
         issues += listed(read_text(args.source), args.source, settings.github_url)
     budget = None if args.batch_budget is None else layers.dollars(args.batch_budget, "--batch-budget")
     order |= {"issues": issues, "batch_budget": budget, "until": _until(args.until), "dry_run": args.dry_run}
-    batch = client.post(home, "/api/batches", order | supply)
+    batch = client.order(home, "/api/batches", order | supply)
     for name in batch["skipped"]:
         say(f"{name} is under way already, and is left out.", "yellow", file=sys.stderr)
     if args.dry_run:
@@ -39,7 +42,8 @@ def run(home: Home, args: Namespace, order: dict[str, Any]) -> int:
     ids = [summary["id"] for summary in batch["dispatches"]]
     if not args.json:
         say(f"Batch {batch['batch']}: {len(ids)} queued, for at most {render.dollars(batch['most_usd'])}.", "bold")
-        say("It goes on if you close this terminal. `opensrcer report` shows how it went.", "dim")
+        ending = f"`opensrcer stop --batch {views.short(batch['batch'])}`" if args.detach else "Ctrl-C"
+        say(f"It goes on if you close this terminal; {ending} stops it. `opensrcer report` shows how it went.", "dim")
     return _conclude(home, batch["batch"], ids, args)
 
 
@@ -80,7 +84,7 @@ def _expand(word: str, args: Namespace, settings: Settings, token: str) -> list[
 
 def _until(text: str | None) -> str:
     """A time of day is its next occurrence here; a duration counts from now."""
-    if not text:
+    if text is None:
         return ""
     now = datetime.now()
     try:
@@ -88,7 +92,7 @@ def _until(text: str | None) -> str:
             hour = int(clock[4]) if clock[4] else datetime.strptime(clock[1] + clock[3], "%I%p").hour
             moment = datetime.combine(now, time(hour, int(clock[2] or clock[5] or 0)))
             moment += timedelta(days=moment <= now)
-        elif text[-1] in "smhd":
+        elif text.lower().endswith(tuple("smhd")):
             moment = now.astimezone() + timedelta(seconds=layers.seconds(text))
         else:
             moment = datetime.fromisoformat(text)
@@ -98,16 +102,25 @@ def _until(text: str | None) -> str:
 
 
 def _conclude(home: Home, batch: str, ids: list[str], args: Namespace) -> int:
-    try:
-        for id in [] if args.detach else ids:
-            state = follow.until_rest(home, id, follow.Screen(quiet=args.json, steps=False))
+    left = [] if args.detach else list(ids)
+
+    def detail(id: str) -> views.Detail:
+        return views.detail(home.logs / f"{id}.log", attended=bool(client.running(home)))
+
+    def watch() -> None:
+        while left:
+            follow.until_rest(home, left[0], follow.Screen(quiet=args.json, steps=False))
             if not args.json:
-                say(report.row(views.summary(state, home.logs)))
+                say(report.row(detail(left[0])))
+            del left[0]
+
+    try:
+        client.heed_ctrl_c()
+        watch()
     except KeyboardInterrupt:
         client.post(home, "/api/stop?" + urlencode({"batch": batch}))
-        for id in ids:
-            follow.until_rest(home, id, follow.Screen(quiet=True))
-    details = [views.detail(home.logs / f"{id}.log") for id in ids]
+        watch()
+    details = list(map(detail, ids))
     if args.json:
         emit(details)
-    return int(not args.detach and any(detail.outcome not in follow.DONE for detail in details))
+    return int(not args.detach and any(each.outcome not in follow.DONE for each in details))

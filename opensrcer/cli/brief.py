@@ -1,6 +1,7 @@
 """`opensrcer brief`: what a repository is, with no model."""
 
 import argparse
+import sys
 from pathlib import Path
 
 from opensrcer.cli.output import emit, say
@@ -13,6 +14,8 @@ def run(args: argparse.Namespace) -> int:
     repo = files.own_checkout(Path(args.path))
     found = brief(repo)
     found.test_command = test_command(repo)
+    if files.ask_git(repo, "rev-parse", "--show-prefix").strip():
+        say("This covers one folder. The checkout's root may hold its tests and AI policy.", "yellow", file=sys.stderr)
     if args.json:
         emit(found)
     else:

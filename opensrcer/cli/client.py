@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import signal
 import socket
 import sys
 import time
@@ -100,6 +101,17 @@ def post(home: Home, path: str, body: dict[str, Any] | None = None) -> Any:
     if status >= 400:
         raise (UsageError if status == 400 else Refusal)(answer["error"])
     return answer
+
+
+def order(home: Home, path: str, body: dict[str, Any]) -> Any:
+    """Post what starts work. Ctrl-C waits for `heed_ctrl_c`, since until the answer we can't say what to stop."""
+    start(home, in_passing=True)
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    return post(home, path, body)
+
+
+def heed_ctrl_c() -> None:
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
 
 
 def supply_for(home: Home, request: "Request") -> dict[str, Any]:

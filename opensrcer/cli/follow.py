@@ -18,7 +18,7 @@ DONE = ("published", "ready", "answered")
 _UNATTENDED_S = 5
 
 
-def follow(home: Home, id: str, args: Namespace, offset: int = 0, done: tuple[str, ...] = DONE) -> int:
+def follow(home: Home, id: str, args: Namespace, offset: int = 0) -> int:
     """Show what happens after `offset`, then the result."""
     if getattr(args, "detach", False):
         detail = views.detail(home.logs / f"{id}.log")
@@ -28,17 +28,17 @@ def follow(home: Home, id: str, args: Namespace, offset: int = 0, done: tuple[st
     while (state := until_rest(home, id, screen, offset)).status == "waiting" and sys.stdin.isatty() and not args.json:
         offset = (home.logs / f"{id}.log").stat().st_size
         ask_approval(home, id)
-    return conclude(home, state.id, args, done)
+    return conclude(home, state.id, args)
 
 
-def stop(home: Home, id: str, args: Namespace) -> int:
-    client.post(home, f"/api/dispatches/{id}/stop")
+def stopped(home: Home, id: str, args: Namespace) -> int:
     until_rest(home, id, Screen(quiet=True))
     return conclude(home, id, args)
 
 
-def conclude(home: Home, id: str, args: Namespace, done: tuple[str, ...] = DONE) -> int:
-    detail = views.detail(home.logs / f"{id}.log")
+def conclude(home: Home, id: str, args: Namespace) -> int:
+    done = getattr(args, "done", DONE)
+    detail = views.detail(home.logs / f"{id}.log", attended=bool(client.running(home)))
     never_began = detail.outcome in ("error", "blocked") and not detail.cost_usd and not detail.diff
     if args.json:
         emit(detail)
@@ -90,19 +90,27 @@ def _is_attended(home: Home, reader: catalog.Reader) -> bool:
 
 
 class Screen:
-    """A line for each step; and in a terminal, a last line with the phase, the spend and the time."""
+    """A line for each step; and in a terminal, a last line with the phase, the spend and the time.
+
+    Without `steps`, it only says what holds the dispatch back.
+    """
 
     def __init__(self, *, quiet: bool = False, steps: bool = True) -> None:
         self._quiet = quiet
         self._live = not quiet and sys.stdout.isatty()
         self._steps = steps
+        self._held = ""
 
     def event(self, event: Event, state: State) -> None:
-        if not self._quiet and (self._steps or isinstance(event, Closed)) and (line := step_line(event, state)):
+        if not self._quiet and self._steps and (line := step_line(event, state)):
             self.clear()
             say(*line)
 
     def status(self, state: State) -> None:
+        if not (self._quiet or self._steps) and state.status == "queued" and state.reason not in ("", self._held):
+            self._held = state.reason
+            self.clear()
+            say(f"{state.title}: {state.reason}", "yellow")
         if self._live:
             doing = state.facts.get("phase", state.status) if state.status == "running" else state.status
             line = f"{doing} · {render.spend(state)} · {render.duration(catalog.elapsed_s(state))}"

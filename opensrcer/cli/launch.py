@@ -23,21 +23,21 @@ def demo(args: Namespace) -> int:
         from opensrcer.cli.daemon import link
 
         say(f"Watch it at {link(home, started['id'], browse=True)}", file=sys.stderr)
-    return attend(home, started, args)
+    return attend(home, started["id"], args)
 
 
 def fix(args: Namespace) -> int:
     home = Home()
     order = {"base": args.base, "publish": args.publish, "local": args.local, "options": flags(args)}
     if args.repo:
-        if args.issues or args.source or args.batch_budget or args.until or args.dry_run:
+        if args.issues or _has_batch_option(args):
             raise UsageError("--repo makes one fix from --text or --file. It takes no issue, and no option of a batch.")
         if (args.text is None) == (args.file is None):
             raise UsageError("Say what to fix, with either --text or --file.")
         order |= {"repo": place(args.repo), "text": args.text if args.file is None else read_text(args.file)}
     elif args.text or args.file or not (args.issues or args.source):
         raise UsageError("Give an issue, such as owner/repo#12; or --repo PATH with --text TEXT.")
-    elif _is_batch(args):
+    elif len(args.issues) != 1 or _has_batch_option(args):
         from opensrcer.cli import batch
 
         return batch.run(home, args, order)
@@ -46,9 +46,10 @@ def fix(args: Namespace) -> int:
     return _submit(home, order, args)
 
 
-def _is_batch(args: Namespace) -> bool:
-    whole_repo = args.label or args.limit
-    return bool(len(args.issues) != 1 or whole_repo or args.source or args.batch_budget or args.until or args.dry_run)
+def _has_batch_option(args: Namespace) -> bool:
+    """An empty value counts: it comes from an unset variable, and must not pass for no limit."""
+    limits = (args.limit, args.batch_budget, args.until)
+    return bool(args.label or args.source or args.dry_run) or any(limit is not None for limit in limits)
 
 
 def ask(args: Namespace) -> int:
@@ -62,20 +63,22 @@ def ask(args: Namespace) -> int:
 def _submit(home: Home, order: dict[str, Any], args: Namespace) -> int:
     github = order.get("publish") or not order.get("repo", "").startswith("/")
     supply = client.supply(home, github=github, model=args.model or "")
-    return attend(home, client.post(home, "/api/dispatches", order | supply), args)
+    return attend(home, client.order(home, "/api/dispatches", order | supply)["id"], args)
 
 
-def attend(home: Home, started: dict[str, Any], args: Namespace) -> int:
+def attend(home: Home, id: str, args: Namespace, offset: int = 0) -> int:
     """Follow the dispatch to its end, unless detached. Ctrl-C stops it, even while the rest is being imported."""
     try:
+        client.heed_ctrl_c()
         time.sleep(0 if getattr(args, "detach", False) else _HEAD_START_S)
         from opensrcer.cli.follow import follow
 
-        return follow(home, started["id"], args)
+        return follow(home, id, args, offset)
     except KeyboardInterrupt:
-        from opensrcer.cli.follow import stop
+        client.post(home, f"/api/dispatches/{id}/stop")
+        from opensrcer.cli.follow import stopped
 
-        return stop(home, started["id"], args)
+        return stopped(home, id, args)
 
 
 def flags(args: Namespace) -> dict[str, str]:

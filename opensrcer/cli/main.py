@@ -17,6 +17,8 @@ def main() -> int:
             raise Refusal("Native Windows is not supported. Run `wsl --install`, then install opensrcer inside WSL.")
         return int(getattr(import_module(f"opensrcer.cli.{module}"), function or "run")(args))
     except KeyboardInterrupt:
+        if args.json:
+            emit({"error": "Interrupted."})
         return 130
     except BrokenPipeError:  # As with `| head`.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -206,13 +206,18 @@ COMMANDS = {
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        from opensrcer.cli.output import say
+        from opensrcer.cli.output import emit, say
 
-        say(f"{self.prog}: {message}. See `{self.prog} --help`.", "red", file=sys.stderr)
+        message += f". See `{self.prog} --help`."
+        say(f"{self.prog}: {message}", "red", file=sys.stderr)
+        if "--json" in sys.argv:
+            emit({"error": message})
         sys.exit(2)
 
 
 def parse(words: list[str]) -> argparse.Namespace:
+    if len(words) > 1 and words[0] == "--json":
+        words = [words[1], "--json", *words[2:]]
     if words and words[0] in COMMANDS:  # Building every parser would take longer than starting a dispatch.
         parser = _Parser(prog=f"opensrcer {words[0]}", allow_abbrev=False)
         return _fill(parser, COMMANDS[words[0]]).parse_intermixed_args(words[1:])

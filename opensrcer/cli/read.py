@@ -8,13 +8,13 @@ from pathlib import Path
 from dispatches import catalog, lines, log
 from dispatches.events import Damaged
 from opensrcer import views
-from opensrcer.cli import render
+from opensrcer.cli import client, render
 from opensrcer.cli.output import emit, say
 from opensrcer.home import Home
 
 
 def ls(args: Namespace) -> int:
-    summaries, problems = views.listing(Home())
+    summaries, problems = views.listing(Home(), attended=_is_attended())
     if args.json:
         emit(summaries)
     else:
@@ -25,7 +25,7 @@ def ls(args: Namespace) -> int:
 
 
 def show(args: Namespace) -> int:
-    detail = views.detail(views.find(Home(), args.id))
+    detail = views.detail(views.find(Home(), args.id), attended=_is_attended())
     emit(detail) if args.json else render.whole(detail)
     return 0
 
@@ -51,19 +51,26 @@ def diff(args: Namespace) -> int:
 
 def tail(args: Namespace) -> int:
     """With --json, the events are one list, printed as they come."""
-    separator = b"["
-    for line, damaged in _lines(views.find(Home(), args.id)):
-        words, _, data = line.partition(b"\t")
-        if damaged:
-            say("(a damaged line)", "yellow", file=sys.stderr)
-        elif args.json:
-            sys.stdout.buffer.write(separator + data)
-            separator = b","
-        else:
-            say(words.decode(errors="replace"), flush=False)
+    separator, code = b"[", 0
+    try:
+        for line, damaged in _lines(views.find(Home(), args.id)):
+            words, _, data = line.partition(b"\t")
+            if damaged:
+                say("(a damaged line)", "yellow", file=sys.stderr)
+            elif args.json:
+                sys.stdout.buffer.write(separator + data)
+                separator = b","
+            else:
+                say(words.decode(errors="replace"), flush=False)
+    except KeyboardInterrupt:
+        code = 130
     if args.json:
-        sys.stdout.buffer.write(b"]\n")
-    return 0
+        sys.stdout.buffer.write(b"]\n" if separator == b"," else b"[]\n")
+    return code
+
+
+def _is_attended() -> bool:
+    return client.running(Home()) is not None
 
 
 def _lines(path: Path) -> Iterator[tuple[bytes, bool]]:
@@ -77,5 +84,9 @@ def _lines(path: Path) -> Iterator[tuple[bytes, bool]]:
                 reader.take(event)
             yield line, isinstance(event, Damaged)
         sys.stdout.flush()
-        if reader.state.status != "queued" and not (reader.state.status == "running" and (alive or log.is_alive(path))):
+        status = reader.state.status
+        if status == "queued" and not _is_attended():
+            say("No daemon is running, so it waits for `opensrcer resume --all`.", "yellow", file=sys.stderr)
+            return
+        if status != "queued" and not (status == "running" and (alive or log.is_alive(path))):
             return

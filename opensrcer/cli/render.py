@@ -28,6 +28,11 @@ def one_line(text: str, width: int = 100) -> str:
     return text if len(text) <= width else text[: width - 1] + "…"
 
 
+def title(summary: Summary, width: int) -> str:
+    """With the issue's address, since a title alone doesn't say which repository."""
+    return " ".join(dict.fromkeys(filter(None, [summary.issue, one_line(summary.title, width)])))
+
+
 def table(rows: Sequence[Sequence[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
@@ -35,8 +40,7 @@ def table(rows: Sequence[Sequence[str]]) -> str:
 
 def listing(summaries: Sequence[Summary]) -> str:
     rows = [
-        (s.id, s.kind, s.outcome or s.status, s.verdict or "", dollars(s.cost_usd), one_line(s.title, 60))
-        for s in summaries
+        (s.id, s.kind, s.outcome or s.status, s.verdict or "", dollars(s.cost_usd), title(s, 60)) for s in summaries
     ]
     return table([("ID", "KIND", "STATE", "VERDICT", "COST", "TITLE"), *rows])
 
@@ -46,7 +50,7 @@ def result(detail: Detail) -> None:
     if detail.answer is not None:
         _answer(detail)
     good = detail.outcome in ("published", "ready", "answered")
-    say(f"{detail.outcome or detail.status}: {one_line(detail.title)}", "green" if good else "yellow")
+    say(f"{detail.outcome or detail.status}: {title(detail, 100)}", "green" if good else "yellow")
     if detail.reason and detail.outcome != "answered":
         say(detail.reason)
     _evidence(detail)

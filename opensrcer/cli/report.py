@@ -6,8 +6,9 @@ from datetime import timedelta
 
 from dispatches.events import now
 from opensrcer import layers, views
+from opensrcer.cli import client
 from opensrcer.cli.output import emit, say
-from opensrcer.cli.render import dollars, one_line
+from opensrcer.cli.render import dollars, one_line, title
 from opensrcer.home import Home
 from opensrcer.views import Report, Summary
 
@@ -24,7 +25,7 @@ _DAYS = 7
 
 def run(args: Namespace) -> int:
     since = now() - timedelta(seconds=layers.seconds(args.since)) if args.since else None
-    report = views.report(Home(), since=since)
+    report = views.report(Home(), since=since, attended=bool(client.running(Home())))
     if args.json:
         emit(report)
     elif args.markdown:
@@ -35,9 +36,7 @@ def run(args: Namespace) -> int:
 
 
 def row(summary: Summary) -> str:
-    lines = [
-        f"{views.short(summary.id)}  {_state(summary)}  {dollars(summary.cost_usd)}  {one_line(summary.title, 60)}"
-    ]
+    lines = [f"{views.short(summary.id)}  {_state(summary)}  {dollars(summary.cost_usd)}  {title(summary, 60)}"]
     if summary.reason and summary.outcome != "answered":
         lines.append(one_line(summary.reason, 200))
     return "\n    ".join(lines + [f"$ {summary.next}"] * bool(summary.next))
@@ -68,7 +67,7 @@ def _markdown(report: Report) -> str:
 def _markdown_row(summary: Summary) -> str:
     why = summary.pull_request if summary.outcome == "published" else _literal(summary.reason)
     cells = (
-        _literal(summary.title),
+        _literal(title(summary, 200)),
         _state(summary),
         dollars(summary.cost_usd),
         why,

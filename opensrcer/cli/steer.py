@@ -5,7 +5,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from opensrcer import layers, views
-from opensrcer.cli import client, follow, render
+from opensrcer.cli import client, follow, launch, render
 from opensrcer.cli.output import emit, say
 from opensrcer.errors import UsageError
 from opensrcer.home import Home
@@ -40,7 +40,8 @@ def resume(args: Namespace) -> int:
 
 
 def publish(args: Namespace) -> int:
-    return _act(args, "publish", {}, done=("published",))
+    args.done = ("published",)
+    return _act(args, "publish", {})
 
 
 def follow_up(args: Namespace) -> int:
@@ -61,15 +62,12 @@ def _budget(args: Namespace) -> dict[str, Any]:
     return {} if args.budget is None else {"budget": layers.dollars(args.budget, "--budget")}
 
 
-def _act(args: Namespace, verb: str, body: dict[str, Any], done: tuple[str, ...] = follow.DONE) -> int:
+def _act(args: Namespace, verb: str, body: dict[str, Any]) -> int:
     home = Home()
     path = views.find(home, args.id)
     detail, offset = views.detail(path), path.stat().st_size
     if verb == "publish" and detail.proposed:
         body["tree"] = detail.proposed.tree
     supply = client.supply_for(home, detail.request)
-    client.post(home, f"/api/dispatches/{path.stem}/{verb}", body | supply)
-    try:
-        return follow.follow(home, path.stem, args, offset, done)
-    except KeyboardInterrupt:
-        return follow.stop(home, path.stem, args)
+    client.order(home, f"/api/dispatches/{path.stem}/{verb}", body | supply)
+    return launch.attend(home, path.stem, args, offset)

@@ -81,7 +81,7 @@ class Chores:
         facts = {"event": event, "batch": batch, "cost_usd": sum(s.cost_usd for s in about), "dispatches": about}
         with subprocess.Popen(command, shell=True, stdin=subprocess.PIPE, start_new_session=True) as process:
             with suppress(subprocess.TimeoutExpired):
-                process.communicate(msgspec.json.encode(facts), timeout=60)
+                process.communicate(msgspec.json.encode(facts) + b"\n", timeout=60)
             if process.poll() is None:
                 os.killpg(process.pid, signal.SIGKILL)
         return None

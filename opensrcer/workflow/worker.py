@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from dispatches import catalog
+from dispatches import catalog, queue
 from dispatches.events import Ending
 from dispatches.meter import OverBudget
 from opensrcer.agent.approvals import Waiting
@@ -42,7 +42,8 @@ def _ending(run: Run) -> Ending:
     except Blocked as error:
         return Ending("blocked", str(error))
     except Outage as error:
-        return Ending(None, f"Paused. {error}", "queued") if _should_pause(run) else Ending("error", str(error))
+        paused = Ending(None, f"{queue.PAUSED}. {error}", "queued")
+        return paused if _should_pause(run) else Ending("error", str(error))
     except Refusal as error:
         return Ending("error", str(error))
     except Exception as error:  # noqa: BLE001 (the boundary: nothing may go unreported)

@@ -1,5 +1,7 @@
 """Each gets a line or two that name the cause, before any money is spent."""
 
+import json
+
 import pytest
 
 from tests.support import git
@@ -27,6 +29,7 @@ def refusal(done):
         (["--base-url", "localhost:1"], "http or https"),
         (["--base=--upload-pack=x"], "can't be the name of a branch"),
         (["--file", "x"], "either --text or --file"),
+        (["--label", "bug"], "no option of a batch"),
         (["--nonsense"], "unrecognized"),
     ],
 )
@@ -45,6 +48,7 @@ def test_wrong_usage(me, serve, repo, flags, cause):
         (["fix", "owner/repo/pull/3"], "a pull request"),
         (["fix", "--repo", "nowhere", "--text", "A bug"], "not a folder"),
         (["fix", "--repo", ".", "--text", "<!-- hidden -->"], "Say what to fix"),
+        (["config", "ANTHROPIC_API_KEY", "dummy"], "keys are never settings"),
         (["stop"], "Say what to stop"),
         (["frobnicate"], "invalid choice"),
     ],
@@ -81,6 +85,27 @@ def test_a_folder_with_no_git_or_no_commits(me, serve, tmp_path):
 
 def test_an_unknown_id_is_one_json_value_too(me):
     assert "No dispatch" in me.json("show", "zzz", code=1)["error"]
+
+
+@pytest.mark.parametrize("words", [["frobnicate"], ["show"], ["ls", "--nonsense"], ["issues", "a/b", "--limit", "0"]])
+def test_wrong_usage_is_one_json_value_too(me, words):
+    assert "--help" in me.json(*words, code=2)["error"]
+
+
+def test_json_may_come_first(me):
+    assert "complete" in json.loads(me.run("--json", "completion", "bash", code=0).stdout)["script"]
+
+
+def test_a_brief_of_one_folder_says_so(me, repo):
+    (repo / "docs").mkdir()
+    assert "one folder" in me.run("brief", repo / "docs", code=0).stderr
+    assert me.run("brief", repo, code=0).stderr == ""
+
+
+def test_colours_in_a_pasted_traceback_go_whole(me, serve, repo):
+    serve(me, "No.")
+    done = me.json("fix", "--repo", repo, "--file", "-", stdin="\x1b[1;31mKeyError\x1b[0m in \x1b[35mmean\x1b[m")
+    assert done["request"]["text"] == "KeyError in mean"
 
 
 def test_a_missing_file_and_one_in_another_encoding(me, serve, repo, tmp_path):

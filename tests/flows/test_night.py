@@ -1,6 +1,8 @@
 """Batches, caps, a bad night, and the morning's report."""
 
 import json
+import signal
+import subprocess
 import threading
 
 import psutil
@@ -11,7 +13,7 @@ from opensrcer.cli.batch import listed
 from opensrcer.errors import UsageError
 from tests import sample
 from tests.standins.model import Fault, endless
-from tests.support import until, write
+from tests.support import OPENSRCER, until, write
 
 GITHUB = "https://github.com"
 
@@ -25,7 +27,7 @@ def issues(user, hub):
 
 def test_a_night_runs_each_issue_once_tells_the_user_and_is_reported(user, serve, issues, tmp_path):
     model = serve(user, lambda request: "No." if "case 3" in request.text else sample.GOOD_FIX[request.turn])
-    user.settings(f'notify_command = "(cat; echo) >> {tmp_path}/told"')
+    user.settings(f'notify_command = "cat >> {tmp_path}/told"')
     write(tmp_path, {"list": "\ufeff# tonight\r\n\r\n" + "".join(f"- {url}\r\n" for url in [*issues[1:], issues[1]])})
     plan = user.json("fix", "--from", tmp_path / "list", "--batch-budget", "5", "--dry-run", code=0)
     assert (len(plan["issues"]), plan["most_usd"], user.json("ls")) == (3, 5, [])
@@ -42,6 +44,8 @@ def test_a_night_runs_each_issue_once_tells_the_user_and_is_reported(user, serve
     assert report["usd_per_proven_fix"] == pytest.approx(model.bill / 2, abs=1e-5)
     assert sum(report["cost_by_day"].values()) == pytest.approx(model.bill, abs=1e-5)
     assert "$ opensrcer publish" in user.run("report").stdout
+    assert "acme/stats#2 mean() fails, case 1" in user.run("report").stdout
+    assert report["failed"][0]["next"].startswith("opensrcer resume ")
     assert "## Ready to publish" in user.run("report", "--markdown").stdout
 
     assert user.json("fix", "acme/stats", "--label", "bug", "--dry-run")["issues"] == ["acme/stats#4"]
@@ -86,6 +90,7 @@ def test_empty_credit_pauses_the_queue_and_a_lone_fix_says_so_at_once(user, serv
     ids = [each["id"] for each in user.json("fix", *issues[1:], "--detach", OPENSRCER_MAX_RUNS="1")]
     until(lambda: all("credit" in user.state(id).reason for id in ids))
     assert [(user.state(id).status, user.state(id).runs) for id in ids] == [("queued", 1), ("queued", 0), ("queued", 0)]
+    assert [each["next"] for each in user.json("report")["needs_you"]] == ["opensrcer resume --all"] * 3
     model.script = sample.GOOD_FIX
     user.run("resume", "--all", code=0)
     assert [user.ended(id)["verdict"] for id in ids] == ["proven"] * 3
@@ -107,7 +112,33 @@ def test_a_bad_batch_is_refused_before_anything_starts(user, serve, issues):
     assert "above the batch" in user.run("fix", *issues, "--batch-budget", "1", code=2).stderr
     assert "--until" in user.run("fix", *issues, "--until", "25:00", code=2).stderr
     assert "has passed" in user.run("fix", *issues, "--until", "2020-01-01T00:00", code=2).stderr
+    assert "--until" in user.run("fix", issues[0], "--until", "", code=2).stderr
+    assert "No price" in user.run("fix", *issues, "--model", "claude-typo", "--detach", code=1).stderr
     assert catalog.ids(user.home.logs) == []
+
+
+def test_a_held_batch_says_why_and_what_ctrl_c_stopped(user, serve, issues):
+    serve(user, "No.")
+    user.run("fix", issues[0], code=1)
+    command, env = [OPENSRCER, "fix", *issues[1:3]], user.env | {"OPENSRCER_DAILY_CAP": "2"}
+    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as cli:
+        assert any("acme/stats#2: Held by the cap" in line for line in cli.stdout)
+        cli.send_signal(signal.SIGINT)
+        assert cli.stdout.read().count("Stopped on request.") == 2
+    assert cli.returncode == 1
+
+
+def test_with_the_daemon_gone_queued_work_is_not_said_to_be_under_way(user, serve, issues):
+    gate = threading.Event()
+    serve(user, lambda _: gate.wait(60) and "No.")
+    live, queued = (each["id"] for each in user.json("fix", *issues[:2], "--detach", OPENSRCER_MAX_RUNS="1"))
+    until(lambda: user.state(live).pid)
+    user.kill_daemon()
+    report = user.json("report")
+    assert [[each["id"] for each in report[group]] for group in ("under_way", "needs_you")] == [[live], [queued]]
+    assert user.json("show", queued)["next"] == user.json("ls")[0]["next"] == "opensrcer resume --all"
+    assert "resume --all" in user.run("tail", queued, code=0).stderr
+    gate.set()
 
 
 @pytest.mark.parametrize(

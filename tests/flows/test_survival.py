@@ -1,5 +1,6 @@
 """Stops, kills and restarts: no process is left, no key is seen, and nothing is paid for twice."""
 
+import json
 import os
 import random
 import shutil
@@ -75,6 +76,18 @@ def test_ctrl_c_stops_the_dispatch(me, serve, repo):
     cli.send_signal(signal.SIGINT)
     assert b"stopped" in cli.communicate()[0]
     assert (cli.returncode, me.state(id).outcome, all(map(is_gone, pids))) == (1, "stopped", True)
+
+
+def test_ctrl_c_before_the_daemon_has_answered_stops_it_too(user, serve, repo):
+    serve(user, [LINGER])
+    daemon = psutil.Process(user.daemon()["pid"])
+    daemon.suspend()
+    command = [OPENSRCER, "fix", "--repo", repo, "--text", "x", "--json"]
+    cli = subprocess.Popen(command, env=user.env, stdout=subprocess.PIPE)
+    until(psutil.Process(cli.pid).net_connections)
+    cli.send_signal(signal.SIGINT)
+    daemon.resume()
+    assert json.loads(cli.communicate()[0])["outcome"] == "stopped"
 
 
 def test_a_killed_worker_leaves_nothing_and_is_resumed_without_repeating_its_command(me, serve, fix):
