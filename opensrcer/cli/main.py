@@ -1,5 +1,6 @@
 """The `opensrcer` command. Exit codes: 0 the job was done, 1 it was not, 2 wrong usage."""
 
+import io
 import os
 import sys
 from importlib import import_module
@@ -10,6 +11,8 @@ from opensrcer.errors import Refusal, UsageError
 
 
 def main() -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="replace")  # A terminal that is not UTF-8 lacks some characters.
     args = parser.parse(sys.argv[1:])
     module, _, function = args.handler.partition(":")
     try:

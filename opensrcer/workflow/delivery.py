@@ -64,7 +64,7 @@ def propose(run: Run, finished: Finished) -> Proposed:
         branch=proposal.branch_name(run.journal.state.id[-9:], issue.number),
         holds=_holds(run, finished, judgement, len(findings)),
     )
-    can_publish = run.remote and not intake.ban(run)
+    can_publish = run.remote and not intake.is_unwelcome(run)
     run.journal.append(proposed := structs.replace(proposed, hand_over="publish" if can_publish else "checkout"))
     return proposed
 

@@ -4,7 +4,7 @@ from msgspec import structs
 
 from opensrcer.code import policy
 from opensrcer.errors import Refusal
-from opensrcer.events.work import IssueRead, PolicyRead
+from opensrcer.events.work import IssueRead, Note, PolicyRead, Published
 from opensrcer.forge import address
 from opensrcer.forge.github import GitHub
 from opensrcer.forge.protocol import Blocked
@@ -12,6 +12,7 @@ from opensrcer.workflow import opinions
 from opensrcer.workflow.run import Run
 
 _LONGEST_ISSUE = 60_000
+_OVERRULED = "The work goes on, as --local asks. It can't be published while this holds."
 
 
 def start(run: Run) -> IssueRead:
@@ -75,7 +76,13 @@ def ban(run: Run) -> str:
     return f"The project does not accept work made by AI. {read.reason}{link}"
 
 
+def is_unwelcome(run: Run) -> bool:
+    """Whether, as far as the log knows, publishing would be refused."""
+    overruled = any(note.text.endswith(_OVERRULED) for note in run.journal.all(Note))
+    return bool(ban(run)) or (overruled and not run.journal.last(Published))
+
+
 def _object(run: Run, reason: str) -> None:
     if not run.request.local:
         raise Blocked(f"{reason}\nTo work on it without publishing, add --local.")
-    run.note(f"{reason}\nThe work goes on, as --local asks. It can't be published while this holds.", warning=True)
+    run.note(f"{reason}\n{_OVERRULED}", warning=True)

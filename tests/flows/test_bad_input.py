@@ -108,6 +108,12 @@ def test_colours_in_a_pasted_traceback_go_whole(me, serve, repo):
     assert done["request"]["text"] == "KeyError in mean"
 
 
+def test_a_terminal_that_is_not_utf_8_gets_what_it_can_show(me, serve, repo):
+    serve(me, "No.")
+    done = me.run("fix", "--repo", repo, "--text", "A \N{EM DASH} bug", code=1, PYTHONIOENCODING="ascii")
+    assert "no_fix: A ? bug" in done.stdout
+
+
 def test_a_missing_file_and_one_in_another_encoding(me, serve, repo, tmp_path):
     assert "No such file" in refusal(me.run("fix", "--repo", repo, "--file", tmp_path / "absent", code=1))
     (tmp_path / "wide.txt").write_text("A bug", encoding="utf-16")

@@ -87,6 +87,7 @@ def test_a_reason_not_to_start_costs_nothing_and_local_work_is_not_published(me,
     assert why in done["reason"]
     assert "acme/stats" in done["reason"]
     local = me.json("fix", issue.url, "--local", code=0)
+    assert local["next"].startswith("opensrcer checkout ")
     assert why in me.json("publish", local["id"], code=1)["reason"]
     assert list(repo.branches) == branches
 
