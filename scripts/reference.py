@@ -18,8 +18,8 @@ MADE = "<!-- Made by `python -m scripts.reference`. -->"
 COMMANDS_HEAD = """\
 # Commands
 
-Exit codes: 0 the job was done, 1 it was not, 2 wrong usage. With `--json`, standard output is one JSON value; an
-error is `{"error": text}`. A dispatch is a `Detail` and a list holds `Summary` objects, both defined in
+Exit codes: 0 the job was done, 1 it was not, 2 wrong usage, 130 interrupted. With `--json`, standard output is one JSON
+value; an error is `{"error": text}`. A dispatch is a `Detail` and a list holds `Summary` objects, both defined in
 [openapi.json](openapi.json). A command that needs the daemon starts it. `NO_COLOR` turns colour off."""
 
 SETTINGS_HEAD = """\

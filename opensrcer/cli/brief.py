@@ -1,7 +1,6 @@
 """`opensrcer brief`: what a repository is, with no model."""
 
 import argparse
-import sys
 from pathlib import Path
 
 from opensrcer.cli.output import emit, say
@@ -11,11 +10,9 @@ from opensrcer.crucible.detect import test_command
 
 
 def run(args: argparse.Namespace) -> int:
-    repo = files.own_checkout(Path(args.path))
+    repo = files.whole_checkout(Path(args.path))
     found = brief(repo)
     found.test_command = test_command(repo)
-    if files.ask_git(repo, "rev-parse", "--show-prefix").strip():
-        say("This covers one folder. The checkout's root may hold its tests and AI policy.", "yellow", file=sys.stderr)
     if args.json:
         emit(found)
     else:

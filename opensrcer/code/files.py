@@ -65,6 +65,12 @@ def own_checkout(path: Path) -> git.Repo:
     return repo
 
 
+def whole_checkout(path: Path) -> git.Repo:
+    """All of the user's checkout, whichever folder of it is named."""
+    top = ask_git(own_checkout(path), "rev-parse", "--show-toplevel")
+    return git.Repo(Path(os.fsdecode(top).removesuffix("\n")))
+
+
 def ask_git(
     repo: git.Repo, *args: str, ok: tuple[int, ...] = (0,), timeout: float | None = None, locale: str = "C"
 ) -> bytes:

@@ -19,7 +19,7 @@ from opensrcer.crucible.crucible import Crucible
 from opensrcer.errors import Refusal
 from opensrcer.events.conversation import Prompt
 from opensrcer.events.work import CHAT_COMMANDS, Answer, Applied, Base, Briefed, Checkpoint, Chosen, Question
-from opensrcer.workflow import origins, prompts
+from opensrcer.workflow import prompts
 from opensrcer.workflow.run import Run
 
 _CUT_SHORT = "(Your last turn was ended early. Go on with it only if this message asks you to.)"
@@ -119,7 +119,7 @@ class Chat:
     def _apply(self, _: str) -> str:
         """Merge what is new since the last time into the user's files as they are now: all of it, or nothing."""
         checkout, applied = self.run.checkout, self.journal.last(Applied)
-        home = git.Repo(origins.top(Path(self.run.request.repo)), checkout.git_dir)
+        home = git.Repo(files.whole_checkout(Path(self.run.request.repo)).tree, checkout.git_dir)
         before, ours = (
             checkout.tree_of(self.run.patch_at(applied) if applied else b""),
             checkout.tree_of(self.run.patch),

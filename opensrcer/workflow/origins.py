@@ -54,14 +54,10 @@ def has_edits(path: Path, checkout: Checkout) -> bool:
 
 def edits(path: Path, checkout: Checkout) -> bytes:
     """The user's uncommitted change, less ignored files, new ones that are bulky, and any that holds credentials."""
-    repo = files.own_checkout(top(path))
+    repo = files.whole_checkout(path)
     too_large = bulky(repo, files.listed(repo, tracked=False))
     names = [name for name in files.visible(repo) if not (within(name, too_large) or files.is_credential(name))]
     return checkout.between(checkout.base, checkout.snapshot(repo.tree, names, unchanged=files.is_credential))
-
-
-def top(path: Path) -> Path:
-    return Path(os.fsdecode(git.run("rev-parse", "--show-toplevel", cwd=path)).removesuffix("\n"))
 
 
 def _token(request: Request, token: str) -> str:

@@ -96,10 +96,9 @@ def test_json_may_come_first(me):
     assert "complete" in json.loads(me.run("--json", "completion", "bash", code=0).stdout)["script"]
 
 
-def test_a_brief_of_one_folder_says_so(me, repo):
+def test_a_brief_from_one_folder_covers_the_checkout(me, repo):
     (repo / "docs").mkdir()
-    assert "one folder" in me.run("brief", repo / "docs", code=0).stderr
-    assert me.run("brief", repo, code=0).stderr == ""
+    assert me.json("brief", repo / "docs", code=0) == me.json("brief", repo, code=0)
 
 
 def test_colours_in_a_pasted_traceback_go_whole(me, serve, repo):
