@@ -16,6 +16,11 @@ print(*(getattr(module, "__file__", "") or "" for module in sys.modules.values()
 """
 
 
+def _roots(entry):
+    entry.uid = entry.gid = 0
+    return entry
+
+
 def build(name, folder, env):
     python = Path(sys.executable).resolve()
     modules = subprocess.check_output([python, "-IS", "-c", _MODULES], text=True).split()
@@ -24,7 +29,7 @@ def build(name, folder, env):
     libraries = re.findall(r"(/\S+) \(0x", subprocess.check_output(["ldd", *native], text=True))
     with tarfile.open(folder / "image.tar", "w", dereference=True) as archive:
         for place, file in (programs | {file: file for file in {*modules, *libraries}}).items():
-            archive.add(file, place, filter=lambda entry: entry.replace(uid=0, gid=0, deep=False))
+            archive.add(file, place, filter=_roots)
         link = tarfile.TarInfo("bin/python3")
         link.type, link.linkname = tarfile.SYMTYPE, str(python)
         archive.addfile(link)
