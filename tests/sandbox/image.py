@@ -4,16 +4,21 @@ import re
 import shutil
 import subprocess
 import sys
+import sysconfig
 import tarfile
 from pathlib import Path
 
 import uv
 
 _TOOLS = "bash cat chmod env grep head ls mkdir nohup rm setsid sleep touch yes"
-_MODULES = """
-import sys, socket, encodings.idna, time, os
-print(*(getattr(module, "__file__", "") or "" for module in sys.modules.values()))
-"""
+_UNNEEDED = re.compile(r"test|site-packages|idlelib|ensurepip|lib2to3|config-.*")
+
+
+def _standard_library():
+    top = Path(sysconfig.get_path("stdlib"))
+    parts = (part for part in top.iterdir() if not _UNNEEDED.fullmatch(part.name))
+    files = (file for part in parts for file in (part, *part.rglob("*")))
+    return [str(file) for file in files if file.suffix in (".py", ".so")]
 
 
 def _roots(entry):
@@ -23,7 +28,7 @@ def _roots(entry):
 
 def build(name, folder, env):
     python = Path(sys.executable).resolve()
-    modules = subprocess.check_output([python, "-IS", "-c", _MODULES], text=True).split()
+    modules = _standard_library()
     programs = {f"bin/{tool}": shutil.which(tool) for tool in _TOOLS.split()} | {str(python): str(python)}
     native = [*programs.values(), uv.find_uv_bin(), *(module for module in modules if module.endswith(".so"))]
     libraries = re.findall(r"(/\S+) \(0x", subprocess.check_output(["ldd", *native], text=True))
