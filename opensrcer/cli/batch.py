@@ -105,7 +105,7 @@ def _conclude(home: Home, batch: str, ids: list[str], args: Namespace) -> int:
     left = [] if args.detach else list(ids)
 
     def detail(id: str) -> views.Detail:
-        return views.detail(home.logs / f"{id}.log", attended=bool(client.running(home)))
+        return views.detail(home.logs / f"{id}.log", attended=client.is_running(home))
 
     def watch() -> None:
         while left:

@@ -32,6 +32,10 @@ def running(home: Home) -> dict[str, Any] | None:
     return None
 
 
+def is_running(home: Home) -> bool:
+    return running(home) is not None
+
+
 def start(home: Home, *, in_passing: bool = False) -> dict[str, Any]:
     """The daemon's variables are the settings of work that comes with none, as from the page.
 

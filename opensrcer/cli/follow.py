@@ -38,7 +38,7 @@ def stopped(home: Home, id: str, args: Namespace) -> int:
 
 def conclude(home: Home, id: str, args: Namespace) -> int:
     done = getattr(args, "done", DONE)
-    detail = views.detail(home.logs / f"{id}.log", attended=bool(client.running(home)))
+    detail = views.detail(home.logs / f"{id}.log", attended=client.is_running(home))
     never_began = detail.outcome in ("error", "blocked") and not detail.cost_usd and not detail.diff
     if args.json:
         emit(detail)
@@ -86,7 +86,7 @@ def until_rest(home: Home, id: str, screen: "Screen", offset: int = 0) -> State:
 def _is_attended(home: Home, reader: catalog.Reader) -> bool:
     if reader.state.status == "running":
         return log.is_alive(reader.path)
-    return reader.state.reason != queue.NO_KEYS and client.running(home) is not None
+    return reader.state.reason != queue.NO_KEYS and client.is_running(home)
 
 
 class Screen:

@@ -14,7 +14,7 @@ from opensrcer.home import Home
 
 
 def ls(args: Namespace) -> int:
-    summaries, problems = views.listing(Home(), attended=_is_attended())
+    summaries, problems = views.listing(Home(), attended=client.is_running(Home()))
     if args.json:
         emit(summaries)
     else:
@@ -25,7 +25,7 @@ def ls(args: Namespace) -> int:
 
 
 def show(args: Namespace) -> int:
-    detail = views.detail(views.find(Home(), args.id), attended=_is_attended())
+    detail = views.detail(views.find(Home(), args.id), attended=client.is_running(Home()))
     emit(detail) if args.json else render.whole(detail)
     return 0
 
@@ -69,10 +69,6 @@ def tail(args: Namespace) -> int:
     return code
 
 
-def _is_attended() -> bool:
-    return client.running(Home()) is not None
-
-
 def _lines(path: Path) -> Iterator[tuple[bytes, bool]]:
     """Each line, and whether it is damaged, for as long as the dispatch is under way."""
     views.state_of(path)
@@ -85,7 +81,7 @@ def _lines(path: Path) -> Iterator[tuple[bytes, bool]]:
             yield line, isinstance(event, Damaged)
         sys.stdout.flush()
         status = reader.state.status
-        if status == "queued" and not _is_attended():
+        if status == "queued" and not client.is_running(Home()):
             say("No daemon is running, so it waits for `opensrcer resume --all`.", "yellow", file=sys.stderr)
             return
         if status != "queued" and not (status == "running" and (alive or log.is_alive(path))):

@@ -25,7 +25,7 @@ _DAYS = 7
 
 def run(args: Namespace) -> int:
     since = now() - timedelta(seconds=layers.seconds(args.since)) if args.since else None
-    report = views.report(Home(), since=since, attended=bool(client.running(Home())))
+    report = views.report(Home(), since=since, attended=client.is_running(Home()))
     if args.json:
         emit(report)
     elif args.markdown:

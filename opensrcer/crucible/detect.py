@@ -36,7 +36,11 @@ def ecosystems() -> list[Ecosystem]:
 
 def test_command(repo: git.Repo) -> str:
     """The test command that the working tree's files give, or nothing."""
-    package = Packages(Files.on_disk(repo)).main(())
+    return command_of(Files.on_disk(repo))
+
+
+def command_of(files: Files) -> str:
+    package = Packages(files).main(())
     return package.plan.from_top if package else ""
 
 

@@ -25,8 +25,7 @@ def work(run: Run) -> Ending:
         run.start()
     if not journal.last(Briefed):
         # Git lists a commit sooner than the disk lists a tree.
-        package = detect.Packages(Files.at(run.checkout, run.checkout.base)).main(())
-        run.log_briefing(package.plan.from_top if package else "")
+        run.log_briefing(detect.command_of(Files.at(run.checkout, run.checkout.base)))
         run.say_where_it_starts()
     if request.text and not journal.last(Question):
         journal.append(Question(request.text))
